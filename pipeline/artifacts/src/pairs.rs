@@ -1,0 +1,221 @@
+//! Labelled episodes: what `relabel` and every training round write, and the world model learns from.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use lsi_vision::{Frame, Size};
+use serde::{Deserialize, Serialize};
+
+use crate::array::Field;
+use crate::episodes::{FRAMES, Step};
+use crate::table::{self, Row};
+
+/// `[step, side, side]`, 255 for a map of 1.
+pub const MAPS: Field<u8> = Field::new("maps.zarr");
+/// `[jump pair, side, side, RGB]`
+pub const ZOOMED_FRAMES: Field<u8> = Field::new("zoomed_frames.zarr");
+/// `[jump pair, side, side]`
+pub const ZOOMED_MAPS: Field<u8> = Field::new("zoomed_maps.zarr");
+const SHARD_ROWS: usize = 1024;
+
+/// How far a step came towards being a jump. The first three name the rule that refused it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decision {
+    BelowThreshold,
+    NoRegion,
+    NoGain,
+    /// A jump pair without the jump flag.
+    OffCentre,
+    Jump,
+}
+
+impl Decision {
+    pub fn is_pair(self) -> bool {
+        matches!(self, Self::OffCentre | Self::Jump)
+    }
+}
+
+/// The figures behind one step's intrinsic reward and jump decision.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Evidence {
+    pub episode: u32,
+    pub step: u32,
+    pub decision: Decision,
+    pub intrinsic: f32,
+    /// What closes jump pairs: the Gaussian score plus the scorer's, scaled.
+    pub score: f32,
+    pub gaussian_score: f32,
+    pub clip_score: Option<f32>,
+    pub kurtosis: f32,
+    pub jump_score: f32,
+    pub threshold: f32,
+    /// The zoom box, as shares of the frame's sides.
+    pub x0: Option<f32>,
+    pub y0: Option<f32>,
+    pub x1: Option<f32>,
+    pub y1: Option<f32>,
+    pub zoomed_gaussian_score: Option<f32>,
+    /// What the zoomed frame has to score to make a pair.
+    pub needed_gaussian_score: f32,
+}
+
+impl Row for Evidence {
+    const FILE: &'static str = "evidence.parquet";
+}
+
+/// A step from `row` to the next row.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ShortPair {
+    pub episode: u32,
+    pub step: u32,
+    pub row: u32,
+    pub action: u32,
+    pub reward: f32,
+    pub intrinsic: f32,
+    pub is_terminal: bool,
+}
+
+impl Row for ShortPair {
+    const FILE: &'static str = "short_pairs.parquet";
+}
+
+/// A jump from `row` to the zoomed frame that has this pair's position in the table.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct JumpPair {
+    pub pair_id: String,
+    pub episode: u32,
+    pub step: u32,
+    pub row: u32,
+    /// The jump flag.
+    pub is_jump: bool,
+    /// The score that the real trajectory has to pass.
+    pub target_score: f32,
+    /// Steps until it did. Unset if it never did.
+    pub interval: Option<u32>,
+    /// Discounted means over the steps strictly between the two ends.
+    pub reward_between: f32,
+    pub intrinsic_between: f32,
+    /// What arriving pays, and whether the episode ends there.
+    pub reward: f32,
+    pub intrinsic: f32,
+    pub is_terminal: bool,
+}
+
+impl Row for JumpPair {
+    const FILE: &'static str = "jump_pairs.parquet";
+}
+
+/// The letter keeps spreadsheets from reading an id as a number.
+pub fn pair_id(episode: &blake3::Hash, step: u32) -> String {
+    let hash = blake3::Hasher::new().update(episode.as_bytes()).update(&step.to_le_bytes()).finalize();
+    format!("p{}", &hash.to_hex()[..16])
+}
+
+/// Where a `train-agent` artifact keeps its sets of pairs.
+pub const ROUNDS: &str = "rounds";
+
+/// The sets of pairs in an artifact: itself, or each of its rounds.
+pub fn pair_sets(artifact: &Path) -> Result<Vec<PathBuf>> {
+    if !artifact.join(ROUNDS).is_dir() {
+        return Ok(vec![artifact.to_owned()]);
+    }
+    let mut sets =
+        artifact.join(ROUNDS).read_dir()?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    sets.sort();
+    Ok(sets)
+}
+
+/// Frames with their maps, at the size at which the agent sees them.
+#[derive(Clone, Debug, Default)]
+pub struct Views {
+    pub frames: Vec<Frame>,
+    pub maps: Vec<Vec<u8>>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Pairs {
+    pub steps: Vec<Step>,
+    pub evidence: Vec<Evidence>,
+    pub views: Views,
+    pub jumps: Vec<JumpPair>,
+    pub zoomed: Views,
+}
+
+/// How many of each a set of pairs holds.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Counts {
+    pub steps: usize,
+    pub episodes: usize,
+    pub successes: usize,
+    pub jump_pairs: usize,
+    pub closed_pairs: usize,
+    pub jump_flags: usize,
+    pub mean_interval: Option<f64>,
+    pub mean_gaussian_score: f64,
+}
+
+impl Pairs {
+    pub fn counts(&self) -> Counts {
+        let intervals: Vec<f64> = self.jumps.iter().filter_map(|pair| pair.interval.map(f64::from)).collect();
+        let gaussian: f64 = self.evidence.iter().map(|step| f64::from(step.gaussian_score)).sum();
+        Counts {
+            steps: self.steps.len(),
+            episodes: self.steps.iter().filter(|step| step.is_first).count(),
+            successes: self.steps.iter().filter(|step| step.is_success).count(),
+            jump_pairs: self.jumps.len(),
+            closed_pairs: intervals.len(),
+            jump_flags: self.jumps.iter().filter(|pair| pair.is_jump).count(),
+            mean_interval: (!intervals.is_empty())
+                .then(|| intervals.iter().sum::<f64>() / intervals.len() as f64),
+            mean_gaussian_score: gaussian / self.steps.len().max(1) as f64,
+        }
+    }
+
+    pub fn write(&self, folder: &Path, size: Size) -> Result<()> {
+        table::write(folder, &self.steps)?;
+        table::write(folder, &self.evidence)?;
+        table::write(folder, &self.short_pairs())?;
+        table::write(folder, &self.jumps)?;
+        for (views, frames, maps) in [(&self.views, FRAMES, MAPS), (&self.zoomed, ZOOMED_FRAMES, ZOOMED_MAPS)]
+        {
+            frames.write_frames(folder, size, SHARD_ROWS, &views.frames)?;
+            maps.write_masks(folder, size, SHARD_ROWS, &views.maps)?;
+        }
+        Ok(())
+    }
+
+    pub fn read(folder: &Path) -> Result<Self> {
+        let (steps, jumps) = (table::read(folder)?, table::read(folder)?);
+        let views = |frames: Field<u8>, maps: Field<u8>, rows: usize| {
+            anyhow::Ok(Views {
+                frames: frames.open(folder)?.frames(0..rows)?,
+                maps: maps.open(folder)?.read_rows(0..rows)?,
+            })
+        };
+        Ok(Self {
+            evidence: table::read(folder)?,
+            views: views(FRAMES, MAPS, steps.len())?,
+            zoomed: views(ZOOMED_FRAMES, ZOOMED_MAPS, jumps.len())?,
+            steps,
+            jumps,
+        })
+    }
+
+    fn short_pairs(&self) -> Vec<ShortPair> {
+        let arrivals = self.steps.iter().zip(&self.evidence).skip(1).zip(0..);
+        arrivals
+            .filter_map(|((to, evidence), row)| {
+                Some(ShortPair {
+                    action: to.action?,
+                    episode: to.episode,
+                    step: to.step - 1,
+                    row,
+                    reward: to.reward,
+                    intrinsic: evidence.intrinsic,
+                    is_terminal: to.is_terminal,
+                })
+            })
+            .collect()
+    }
+}

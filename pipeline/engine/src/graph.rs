@@ -1,0 +1,120 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::{Artifact, Node, Store};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct NodeId(pub(crate) usize);
+
+pub(crate) struct Entry {
+    pub node: Node,
+    pub code: &'static str,
+    /// Set when the node stands for an artifact that is already in the store.
+    pub adopted: Option<Artifact>,
+}
+
+/// Nodes in the order added, which is therefore an order in which they can run.
+pub struct Graph {
+    pub(crate) store: Store,
+    pub(crate) entries: Vec<Entry>,
+    adoptions: BTreeMap<String, Artifact>,
+    code: &'static str,
+}
+
+impl Graph {
+    /// `adopt` maps node names to ids. Each stands in for that node, and its lineage for the ancestors.
+    pub fn new(store: Store, adopt: &BTreeMap<String, String>) -> Result<Self> {
+        let mut adoptions = BTreeMap::new();
+        for (name, reference) in adopt {
+            let artifact = store.find(reference).with_context(|| format!("use.{name}"))?;
+            ensure!(
+                artifact.name == *name,
+                "use.{name}: {reference} is an artifact of `{}`, not of `{name}`",
+                artifact.name
+            );
+            for (ancestor, id) in &artifact.provenance.lineage {
+                if store.holds(id) && !adoptions.contains_key(ancestor) {
+                    adoptions.insert(ancestor.clone(), store.artifact(id)?);
+                }
+            }
+            adoptions.insert(name.clone(), artifact);
+        }
+        Ok(Self { store, entries: Vec::new(), adoptions, code: "" })
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// Sets the source fingerprint of the nodes that are added next.
+    pub fn with_code(&mut self, fingerprint: &'static str) -> &mut Self {
+        self.code = fingerprint;
+        self
+    }
+
+    pub fn adopted(&self, name: &str) -> Option<&Artifact> {
+        self.adoptions.get(name)
+    }
+
+    pub fn add(&mut self, mut node: Node) -> NodeId {
+        if node.part.is_some() {
+            return self.push(node, None);
+        }
+        if let Some(adopted) = self.add_adopted(&node.group) {
+            return adopted;
+        }
+        // A named node also depends on the whole of whatever its parts read, which completes its lineage.
+        let read: BTreeSet<&str> = (self.entries.iter().map(|entry| &entry.node))
+            .filter(|part| part.group == node.group)
+            .flat_map(|part| &part.inputs)
+            .map(|input| self.node(*input).group.as_str())
+            .collect();
+        for whole in read.into_iter().filter_map(|name| self.named(name)) {
+            if !node.inputs.contains(&whole) {
+                node.inputs.push(whole);
+            }
+        }
+        self.push(node, None)
+    }
+
+    /// Adds the artifact that is adopted for this name, if there is one.
+    pub fn add_adopted(&mut self, name: &str) -> Option<NodeId> {
+        let artifact = self.adopted(name)?.clone();
+        Some(self.add_existing(name, artifact))
+    }
+
+    /// Adds an artifact of another run as an input, under the manifest key that names it.
+    pub fn add_existing(&mut self, key: &str, artifact: Artifact) -> NodeId {
+        let id = artifact.id.clone();
+        self.push(Node::new(key, move |_| bail!("artifact {id} has left the store")), Some(artifact))
+    }
+
+    pub fn named(&self, name: &str) -> Option<NodeId> {
+        self.entries
+            .iter()
+            .position(|entry| entry.node.part.is_none() && entry.node.group == name)
+            .map(NodeId)
+    }
+
+    pub(crate) fn node(&self, id: NodeId) -> &Node {
+        &self.entries[id.0].node
+    }
+
+    /// `target` and all that it depends on, in running order.
+    pub(crate) fn ancestry(&self, target: NodeId) -> Vec<NodeId> {
+        let mut needed = vec![false; target.0 + 1];
+        needed[target.0] = true;
+        for index in (0..=target.0).rev() {
+            if needed[index] {
+                self.entries[index].node.inputs.iter().for_each(|input| needed[input.0] = true);
+            }
+        }
+        (0..=target.0).filter(|index| needed[*index]).map(NodeId).collect()
+    }
+
+    fn push(&mut self, node: Node, adopted: Option<Artifact>) -> NodeId {
+        self.entries.push(Entry { node, code: self.code, adopted });
+        NodeId(self.entries.len() - 1)
+    }
+}

@@ -1,0 +1,104 @@
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::recipe::flatten;
+use crate::{Job, Layout, NodeId};
+
+type Work = Box<dyn Fn(&Job) -> Result<()>>;
+type Check = Box<dyn Fn() -> Result<()>>;
+
+/// One cached computation: a named node, which users see, or a part of one, such as a shard or a round.
+pub struct Node {
+    /// The named node that this is, or is part of.
+    pub(crate) group: String,
+    /// What kind of part this is.
+    pub(crate) part: Option<&'static str>,
+    pub(crate) params: BTreeMap<String, Value>,
+    pub(crate) files: Vec<(String, PathBuf)>,
+    pub(crate) inputs: Vec<NodeId>,
+    pub(crate) layout: Option<Layout>,
+    pub(crate) amount: (usize, &'static str),
+    pub(crate) supersedes: Option<NodeId>,
+    pub(crate) waits_for: Option<String>,
+    pub(crate) check: Option<Check>,
+    pub(crate) work: Work,
+}
+
+impl Node {
+    pub fn new(name: &str, work: impl Fn(&Job) -> Result<()> + 'static) -> Self {
+        Self {
+            group: name.to_owned(),
+            part: None,
+            params: BTreeMap::new(),
+            files: Vec::new(),
+            inputs: Vec::new(),
+            layout: None,
+            amount: (0, ""),
+            supersedes: None,
+            waits_for: None,
+            check: None,
+            work: Box::new(work),
+        }
+    }
+
+    /// Makes this a part of the node of its name, which is added after its parts.
+    pub fn part(mut self, kind: &'static str) -> Self {
+        self.part = Some(kind);
+        self
+    }
+
+    /// Declares a value, or a table of them, that the work reads. `key` is its name in the manifest.
+    pub fn param(mut self, key: &str, value: impl Serialize) -> Self {
+        flatten(key, serde_json::to_value(value).expect("parameters are plain data"), &mut self.params);
+        self
+    }
+
+    /// Takes a key of a declared table out again, because the result does not depend on it.
+    pub fn without(mut self, key: &str) -> Self {
+        self.params.remove(key);
+        self
+    }
+
+    /// Declares outside files. Their content enters the key, and their paths do not.
+    pub fn files(mut self, key: &str, paths: impl IntoIterator<Item = PathBuf>) -> Self {
+        self.files.extend(paths.into_iter().map(|path| (key.to_owned(), path)));
+        self
+    }
+
+    pub fn inputs(mut self, inputs: impl IntoIterator<Item = NodeId>) -> Self {
+        self.inputs.extend(inputs);
+        self
+    }
+
+    /// How much the work counts for on its progress bar.
+    pub fn amount(mut self, amount: usize, unit: &'static str) -> Self {
+        self.amount = (amount, unit);
+        self
+    }
+
+    /// Once this node is committed, the artifact of `older` is deleted if the same run made it.
+    pub fn supersedes(mut self, older: Option<NodeId>) -> Self {
+        self.supersedes = older;
+        self
+    }
+
+    /// The key cannot be known yet, for this reason. Only plans that are not run hold such nodes.
+    pub fn waits_for(mut self, reason: String) -> Self {
+        self.waits_for = Some(reason);
+        self
+    }
+
+    /// Runs before any work starts, if this node may have to run.
+    pub fn check(mut self, check: impl Fn() -> Result<()> + 'static) -> Self {
+        self.check = Some(Box::new(check));
+        self
+    }
+
+    pub(crate) fn name(&self) -> String {
+        self.part.map_or_else(|| self.group.clone(), |part| format!("{}.{part}", self.group))
+    }
+}
