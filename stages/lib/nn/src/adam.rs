@@ -1,0 +1,54 @@
+use anyhow::Result;
+use tch::{Kind, Tensor};
+
+use crate::{Source, Weights, native};
+
+/// Fused Adam with clipping by the global norm. Its state can be saved and restored exactly.
+pub struct Adam {
+    names: Vec<String>,
+    /// Each weight, with its running mean and square.
+    slots: Vec<[Tensor; 3]>,
+    step: Tensor,
+    epsilon: f64,
+    clip: f64,
+}
+
+impl Adam {
+    /// Makes `weights` trainable.
+    pub fn new(weights: &Weights, epsilon: f64, clip: f64) -> Self {
+        let slot =
+            |weight: &Tensor| [weight.set_requires_grad(true), weight.zeros_like(), weight.zeros_like()];
+        let slots: Vec<_> = weights.0.values().map(slot).collect();
+        let step = Tensor::zeros([], (Kind::Float, slots[0][0].device()));
+        Self { names: weights.0.keys().cloned().collect(), slots, step, epsilon, clip }
+    }
+
+    /// Applies and clears the gradients, and returns their norm before clipping.
+    pub fn step(&self, rate: f64) -> Result<Tensor> {
+        native::adam_step(&self.slots, &self.step, rate, self.epsilon, self.clip)
+    }
+
+    /// The moments by their weights' names, and the step count by the first of those.
+    pub fn state(&self) -> Weights {
+        let moments = self.names.iter().zip(&self.slots).flat_map(|(name, [_, mean, square])| {
+            [
+                (format!("{name}.exp_avg"), mean.shallow_clone()),
+                (format!("{name}.exp_avg_sq"), square.shallow_clone()),
+            ]
+        });
+        Weights(moments.chain([(format!("{}.step", self.names[0]), self.step.shallow_clone())]).collect())
+    }
+
+    pub fn restore(&self, source: &dyn Source) -> Result<()> {
+        self.state()
+            .0
+            .into_iter()
+            .try_for_each(|(name, mut tensor)| Ok(tensor.f_copy_(&source.read(&name)?)?))
+    }
+}
+
+/// A short warm-up, and then a cosine from `peak` to zero.
+pub fn cosine_rate(peak: f64, update: usize, updates: usize) -> f64 {
+    let progress = (update as f64 + 0.5) / updates as f64;
+    peak * (20.0 * progress).min(1.0) * 0.5 * (1.0 + (std::f64::consts::PI * progress).cos())
+}

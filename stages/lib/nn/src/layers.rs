@@ -1,0 +1,93 @@
+use tch::Tensor;
+
+use crate::{Init, Scope};
+
+/// Glorot's deviation for a weight of this shape, times `gain`.
+fn glorot(shape: &[i64], gain: f64) -> Init {
+    let fans = (shape[0] + shape[1]) * shape[2..].iter().product::<i64>();
+    Init::Spread(gain * (2.0 / fans as f64).sqrt())
+}
+
+pub struct Linear {
+    /// `[outputs, inputs]`
+    pub weight: Tensor,
+    pub bias: Option<Tensor>,
+}
+
+impl Linear {
+    pub fn new(scope: &Scope, inputs: i64, outputs: i64) -> Self {
+        Self::scaled(scope, inputs, outputs, 1.0)
+    }
+
+    /// With its initial weights multiplied by `gain`.
+    pub fn scaled(scope: &Scope, inputs: i64, outputs: i64, gain: f64) -> Self {
+        let weight = scope.get("weight", &[outputs, inputs], glorot(&[outputs, inputs], gain));
+        Self { weight, bias: Some(scope.get("bias", &[outputs], Init::Constant(0.0))) }
+    }
+
+    pub fn without_bias(scope: &Scope, inputs: i64, outputs: i64) -> Self {
+        Self { weight: scope.get("weight", &[outputs, inputs], glorot(&[outputs, inputs], 1.0)), bias: None }
+    }
+
+    pub fn forward(&self, x: &Tensor) -> Tensor {
+        x.linear(&self.weight, self.bias.as_ref())
+    }
+}
+
+/// Normalises the last axis.
+pub struct LayerNorm {
+    weight: Tensor,
+    bias: Tensor,
+    width: i64,
+    epsilon: f64,
+}
+
+impl LayerNorm {
+    pub fn new(scope: &Scope, width: i64, epsilon: f64) -> Self {
+        let weight = scope.get("weight", &[width], Init::Constant(1.0));
+        Self { weight, bias: scope.get("bias", &[width], Init::Constant(0.0)), width, epsilon }
+    }
+
+    pub fn forward(&self, x: &Tensor) -> Tensor {
+        x.layer_norm([self.width], Some(&self.weight), Some(&self.bias), self.epsilon, false)
+    }
+}
+
+/// A square convolution, padded so that it scales the picture by exactly its stride.
+pub struct Conv {
+    weight: Tensor,
+    bias: Option<Tensor>,
+    stride: i64,
+    padding: i64,
+    transposed: bool,
+}
+
+impl Conv {
+    pub fn new(scope: &Scope, inputs: i64, outputs: i64, kernel: i64, stride: i64) -> Self {
+        let shape = [outputs, inputs, kernel, kernel];
+        let weight = scope.get("weight", &shape, glorot(&shape, 1.0));
+        Self { weight, bias: None, stride, padding: (kernel - stride + 1) / 2, transposed: false }
+    }
+
+    pub fn transposed(scope: &Scope, inputs: i64, outputs: i64, kernel: i64, stride: i64) -> Self {
+        Self { transposed: true, ..Self::new(scope, outputs, inputs, kernel, stride) }
+    }
+
+    pub fn with_bias(self, scope: &Scope, initial: f32) -> Self {
+        let outputs = self.weight.size()[usize::from(self.transposed)];
+        Self { bias: Some(scope.get("bias", &[outputs], Init::Constant(initial))), ..self }
+    }
+
+    pub fn forward(&self, x: &Tensor) -> Tensor {
+        x.convolution(
+            &self.weight,
+            self.bias.as_ref(),
+            [self.stride; 2],
+            [self.padding; 2],
+            [1; 2],
+            self.transposed,
+            [0; 2],
+            1,
+        )
+    }
+}

@@ -1,0 +1,16 @@
+//! What the networks share, on libtorch: weights and their files, layers, Adam and devices.
+
+mod adam;
+mod device;
+mod layers;
+mod native;
+mod source;
+pub mod tensors;
+pub mod transformer;
+mod weights;
+
+pub use adam::{Adam, cosine_rate};
+pub use device::{DeviceChoice, configure};
+pub use layers::{Conv, LayerNorm, Linear};
+pub use source::{Safetensors, Source, TorchFile};
+pub use weights::{Init, Scope, Weights};
