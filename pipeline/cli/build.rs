@@ -1,0 +1,49 @@
+//! Points the binary at libtorch, and fingerprints the source that each stage runs.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+const STAGES: [&str; 8] =
+    ["collect", "zoom", "score", "fuse", "train-unet", "relabel", "train-agent", "evaluate"];
+
+fn main() {
+    let libtorch = std::env::var("DEP_TCH_LIBTORCH_LIB").expect("torch-sys says where libtorch is");
+    println!("cargo:rustc-link-arg=-Wl,-rpath,{libtorch}");
+    println!("cargo:rerun-if-changed=../../stages");
+    println!("cargo:rerun-if-changed=../artifacts");
+    for stage in STAGES {
+        let mut crates = BTreeSet::new();
+        add_with_dependencies(stage, &mut crates);
+        println!("cargo:rustc-env=LSI_CODE_{stage}={}", fingerprint(&crates));
+    }
+}
+
+/// The engine has no folder here on purpose: it decides when things run, and not what they give.
+fn add_with_dependencies(name: &str, crates: &mut BTreeSet<PathBuf>) {
+    let places = [Path::new("../../stages").join(name), Path::new("../../stages/lib").join(name)];
+    let schemas = (name == "artifacts").then(|| PathBuf::from("../artifacts"));
+    let Some(folder) = places.into_iter().find(|place| place.is_dir()).or(schemas) else { return };
+    let manifest = fs::read_to_string(folder.join("Cargo.toml")).expect("a crate has a manifest");
+    if crates.insert(folder) {
+        let dependencies =
+            manifest.lines().filter_map(|line| line.strip_prefix("lsi-")?.split(['.', ' ']).next());
+        dependencies.for_each(|dependency| add_with_dependencies(dependency, crates));
+    }
+}
+
+fn fingerprint(crates: &BTreeSet<PathBuf>) -> String {
+    let mut hasher = blake3::Hasher::new();
+    for entry in crates.iter().flat_map(|folder| WalkDir::new(folder.join("src")).sort_by_file_name()) {
+        let path = entry.expect("the source is readable").into_path();
+        if path.extension().is_some_and(|ending| ["rs", "py", "cpp"].iter().any(|source| ending == *source))
+            && !path.ends_with("tests.rs")
+        {
+            hasher.update(path.as_os_str().as_encoded_bytes());
+            hasher.update(blake3::hash(&fs::read(&path).expect("the source is readable")).as_bytes());
+        }
+    }
+    hasher.finalize().to_hex()[..16].to_owned()
+}

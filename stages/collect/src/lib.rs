@@ -1,0 +1,5 @@
+//! `collect`: plays episodes with a policy, and stores their frames and steps.
+
+mod stage;
+
+pub use stage::{Actor, Params, add};

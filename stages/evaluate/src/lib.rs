@@ -1,0 +1,8 @@
+//! `evaluate`: plays an agent and a random policy on the same unseen worlds.
+
+mod curve;
+mod stage;
+mod summary;
+
+pub use stage::{Inputs, Params, add};
+pub use summary::Summary;

@@ -1,0 +1,121 @@
+//! Whether a map shows a far target that is worth a jump.
+
+use lsi_artifacts::pairs::Decision;
+use lsi_vision::{Plane, Size, sigmoid};
+use serde::{Deserialize, Serialize};
+
+use crate::region::{self, Zoom};
+
+/// The Gaussian that favours the middle of a map. Its sigmas are half of the sides.
+pub struct Centre {
+    pub weights: Plane,
+    pub mean: f64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct MapScores {
+    /// The centre-weighted mean: high when the target is near and ahead.
+    pub gaussian: f64,
+    pub kurtosis: f64,
+    /// High when the map has one sharp peak, as a far target gives.
+    pub jump: f64,
+}
+
+impl Centre {
+    pub fn new(size: Size) -> Self {
+        let falloff =
+            |at: usize, side: usize| (-0.5 * (2.0 * at as f64 / (side - 1) as f64 - 1.0).powi(2)).exp();
+        let weights = Plane::from_fn(size, |x, y| (falloff(x, size.width) * falloff(y, size.height)) as f32);
+        Self { mean: weights.mean(), weights }
+    }
+
+    pub fn score(&self, map: &Plane) -> MapScores {
+        let (count, mean) = (map.values.len() as f64, map.mean());
+        let (mut weighted, mut second, mut fourth) = (0.0, 0.0, 0.0);
+        for (value, weight) in map.values.iter().zip(&self.weights.values) {
+            let square = (f64::from(*value) - mean).powi(2);
+            (weighted, second, fourth) =
+                (weighted + f64::from(value * weight), second + square, fourth + square * square);
+        }
+        let (low, high) = map.range();
+        let kurtosis = if low == high { -3.0 } else { count * fourth / (second * second) - 3.0 };
+        MapScores {
+            gaussian: weighted / count / self.mean,
+            kurtosis,
+            jump: sigmoid(kurtosis) * (f64::from(high) - mean),
+        }
+    }
+}
+
+/// A running mean and population deviation, by Welford's method.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Running {
+    count: u64,
+    mean: f64,
+    squares: f64,
+}
+
+impl Running {
+    fn push(&mut self, value: f64) {
+        self.count += 1;
+        let offset = value - self.mean;
+        self.mean += offset / self.count as f64;
+        self.squares += offset * (value - self.mean);
+    }
+
+    pub fn deviation(self) -> f64 {
+        (self.squares / self.count.max(1) as f64).sqrt()
+    }
+}
+
+/// What every step so far has scored. It carries on across episodes and training rounds.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Thresholds {
+    jump: Running,
+    pub gaussian: Running,
+}
+
+/// A step, judged as far as it can be without the map of its zoomed frame.
+#[derive(Clone, Debug)]
+pub struct Candidate {
+    pub scores: MapScores,
+    pub threshold: f64,
+    /// Where to zoom, if the jump score is over the threshold and the map has a region.
+    pub zoom: Option<Zoom>,
+    /// What the zoomed frame's Gaussian score has to reach.
+    pub needed: f64,
+}
+
+impl Thresholds {
+    /// For single pictures, which have no past: a jump score over 0.1, and a gain of 0.1 from the zoom.
+    pub const ASSUMED: Self = Self {
+        jump: Running { count: 1, mean: 0.1, squares: 0.0 },
+        gaussian: Running { count: 1, mean: 0.0, squares: 0.05 * 0.05 },
+    };
+
+    /// Counts the map in, and then judges it.
+    pub fn observe(&mut self, map: &Plane, centre: &Centre) -> Candidate {
+        let scores = centre.score(map);
+        self.jump.push(scores.jump);
+        self.gaussian.push(scores.gaussian);
+        self.judge(map, scores, centre)
+    }
+
+    pub fn judge(&self, map: &Plane, scores: MapScores, centre: &Centre) -> Candidate {
+        let threshold = self.jump.mean + self.jump.deviation();
+        let zoom = if scores.jump > threshold { region::search(map, centre).zoom } else { None };
+        Candidate { scores, threshold, zoom, needed: scores.gaussian + 2.0 * self.gaussian.deviation() }
+    }
+}
+
+impl Candidate {
+    pub fn decide(&self, zoomed_gaussian: Option<f64>) -> Decision {
+        match (&self.zoom, zoomed_gaussian) {
+            _ if self.scores.jump <= self.threshold => Decision::BelowThreshold,
+            (None, _) | (_, None) => Decision::NoRegion,
+            (_, Some(zoomed)) if zoomed < self.needed => Decision::NoGain,
+            (Some(zoom), _) if zoom.region.is_central => Decision::Jump,
+            _ => Decision::OffCentre,
+        }
+    }
+}

@@ -1,0 +1,201 @@
+use std::path::Path;
+
+use anyhow::Result;
+use lsi_artifacts::episodes::{Episode, Step};
+use lsi_artifacts::pairs::{Decision, Evidence, JumpPair, Pairs, Views, pair_id};
+use lsi_artifacts::{SUMMARY, files};
+use lsi_engine::Job;
+use lsi_score::{Prompt, Scorer, load_scorer};
+use lsi_train_unet::Mapper;
+use lsi_vision::{Frame, Plane, Size};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tch::{Device, Tensor};
+
+use crate::Models;
+use crate::intrinsic::{Form, Payer};
+use crate::jump::{Candidate, Centre, Thresholds};
+use crate::pairing::Trajectory;
+
+/// Holds the [`Thresholds`] as a set of pairs left them.
+pub const THRESHOLDS: &str = "thresholds.json";
+const RULES: &str = "rules.json";
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Rules {
+    /// The side of the frames and maps in the pairs, which is what the agent sees: 16, 32, 64 or 128.
+    pub size: usize,
+    /// `record` pays a score only when it is the episode's best, as in the paper. `level` always pays it.
+    pub intrinsic: Form,
+    /// What the intrinsic reward is multiplied by.
+    #[schemars(range(min = 1e-6, max = 100.0))]
+    pub scale: f64,
+    /// Whether the scorer's view of the last 16 frames adds to the intrinsic reward.
+    pub scorer_reward: bool,
+    /// A jump that is not reached in this many steps stays open.
+    #[schemars(range(min = 1, max = 100_000))]
+    pub max_interval: usize,
+    /// The discount in a jump's mean reward.
+    #[schemars(range(min = 0.0, max = 1.0))]
+    pub gamma: f64,
+}
+
+impl Rules {
+    /// From a set of pairs.
+    pub fn read(folder: &Path) -> Result<Self> {
+        files::read_json(&folder.join(RULES))
+    }
+}
+
+/// Turns episodes into pairs, in order, because each step moves the thresholds.
+pub struct Labeller {
+    pub mapper: Mapper,
+    scorer: Option<(Box<dyn Scorer>, Prompt)>,
+    rules: Rules,
+    thresholds: Thresholds,
+    pairs: Pairs,
+}
+
+/// The far side of a candidate.
+struct Zoomed {
+    frame: Frame,
+    map: Plane,
+    gaussian: f64,
+}
+
+impl Labeller {
+    pub fn load(
+        job: &Job,
+        models: Models,
+        rules: Rules,
+        thresholds: Thresholds,
+        device: Device,
+    ) -> Result<Self> {
+        let load = || {
+            anyhow::Ok((
+                load_scorer(job.input(models.scorer), device)?,
+                Prompt::read(job.input(models.prompt))?,
+            ))
+        };
+        let scorer = rules.scorer_reward.then(load).transpose()?;
+        Ok(Self { mapper: models.mapper(job, device)?, scorer, rules, thresholds, pairs: Pairs::default() })
+    }
+
+    /// The episode needs its maps. `embeddings` are the scorer's of its frames, if they are at hand.
+    pub fn label(&mut self, episode: &Episode, embeddings: Option<Tensor>) {
+        let centre = Centre::new(episode.maps[0].size);
+        let candidates: Vec<Candidate> =
+            episode.maps.iter().map(|map| self.thresholds.observe(map, &centre)).collect();
+        let zoomed = self.zoom(episode, &candidates, &centre);
+        let clip_scores = self.clip_scores(episode, embeddings);
+
+        let mut payer = Payer::new(self.rules.intrinsic, self.rules.scale);
+        let (mut evidence, mut opened) = (Vec::new(), Vec::new());
+        for (row, (candidate, zoomed)) in candidates.iter().zip(&zoomed).enumerate() {
+            let clip_score = clip_scores.as_ref().map(|scores| scores[row]);
+            let terms = [candidate.scores.gaussian, clip_score.map_or(0.0, f64::from)];
+            let mut facts = describe(&episode.steps[row], candidate, zoomed.as_ref(), centre.weights.size);
+            (facts.intrinsic, facts.score, facts.clip_score) =
+                (payer.pay(terms) as f32, payer.score(terms) as f32, clip_score);
+            if let (true, Some(zoom), Some(zoomed)) = (facts.decision.is_pair(), candidate.zoom, zoomed) {
+                // The box's mean stands in for the scorer, so it goes when the scorer's term does.
+                let terms = [zoomed.gaussian, clip_score.map_or(0.0, |_| zoom.mean)];
+                opened.push((row, zoomed, payer.score(terms) as f32, payer.pay_zoomed(terms) as f32));
+            }
+            evidence.push(facts);
+        }
+
+        let (scores, intrinsic): (Vec<f32>, Vec<f32>) =
+            evidence.iter().map(|facts| (facts.score, facts.intrinsic)).unzip();
+        let trajectory = Trajectory { steps: &episode.steps, scores: &scores, intrinsic: &intrinsic };
+        let (hash, size, pairs) = (episode.content_hash(), Size::square(self.rules.size), &mut self.pairs);
+        for (row, zoomed, target_score, zoomed_intrinsic) in opened {
+            let closing = trajectory.close(row, target_score, self.rules.max_interval, self.rules.gamma);
+            let (step, landing) = (&episode.steps[row], closing.map(|closing| row + closing.interval));
+            pairs.jumps.push(JumpPair {
+                pair_id: pair_id(&hash, step.step),
+                episode: step.episode,
+                step: step.step,
+                row: (pairs.steps.len() + row) as u32,
+                is_jump: evidence[row].decision == Decision::Jump,
+                target_score,
+                interval: closing.map(|closing| closing.interval as u32),
+                reward_between: closing.map_or(0.0, |closing| closing.reward_between),
+                intrinsic_between: closing.map_or(0.0, |closing| closing.intrinsic_between),
+                reward: landing.map_or(0.0, |end| episode.steps[end].reward),
+                intrinsic: landing.map_or(zoomed_intrinsic, |end| intrinsic[end]),
+                is_terminal: landing.is_some_and(|end| episode.steps[end].is_terminal),
+            });
+            push_view(&mut pairs.zoomed, &zoomed.frame, &zoomed.map, size);
+        }
+        episode
+            .frames
+            .iter()
+            .zip(&episode.maps)
+            .for_each(|(frame, map)| push_view(&mut pairs.views, frame, map, size));
+        pairs.steps.extend(&episode.steps);
+        pairs.evidence.extend(evidence);
+    }
+
+    /// Writes the pairs, with what the next labeller needs to carry on from here.
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        self.pairs.write(folder, Size::square(self.rules.size))?;
+        files::write_json(&folder.join(RULES), &self.rules)?;
+        files::write_json(&folder.join(THRESHOLDS), &self.thresholds)?;
+        files::write_json(&folder.join(SUMMARY), &self.pairs.counts())
+    }
+
+    /// Enlarges and maps every proposed box. Nothing follows an episode's last step, so it has no jump.
+    fn zoom(&self, episode: &Episode, candidates: &[Candidate], centre: &Centre) -> Vec<Option<Zoomed>> {
+        let enlarge = |((candidate, frame), step): ((&Candidate, &Frame), &Step)| {
+            let zoom = candidate.zoom.filter(|_| !step.is_last)?;
+            Some(frame.zoomed(zoom.rect.rescaled(centre.weights.size, frame.size), frame.size))
+        };
+        let frames: Vec<Option<Frame>> =
+            candidates.iter().zip(&episode.frames).zip(&episode.steps).map(enlarge).collect();
+        let mut maps = self.mapper.maps(frames.iter().flatten()).into_iter();
+        let with_map = |frame: Option<Frame>| {
+            let (frame, map) = (frame?, maps.next()?);
+            Some(Zoomed { gaussian: centre.score(&map).gaussian, frame, map })
+        };
+        frames.into_iter().map(with_map).collect()
+    }
+
+    fn clip_scores(&self, episode: &Episode, embeddings: Option<Tensor>) -> Option<Vec<f32>> {
+        let (scorer, prompt) = self.scorer.as_ref()?;
+        let clips = scorer.embed_recent(&embeddings.unwrap_or_else(|| scorer.embed_frames(&episode.frames)));
+        let mut scores: Vec<f32> =
+            prompt.logits(&clips).into_iter().map(|logit| prompt.calibration.squash(logit)).collect();
+        scores[0] = 0.0;
+        Some(scores)
+    }
+}
+
+/// The evidence for a step's decision, without its rewards.
+fn describe(step: &Step, candidate: &Candidate, zoomed: Option<&Zoomed>, size: Size) -> Evidence {
+    let rect = candidate.zoom.map(|zoom| zoom.rect);
+    let share = |edge: Option<usize>, side: usize| edge.map(|edge| edge as f32 / side as f32);
+    Evidence {
+        episode: step.episode,
+        step: step.step,
+        decision: candidate.decide(zoomed.map(|zoomed| zoomed.gaussian)),
+        intrinsic: 0.0,
+        score: 0.0,
+        gaussian_score: candidate.scores.gaussian as f32,
+        clip_score: None,
+        kurtosis: candidate.scores.kurtosis as f32,
+        jump_score: candidate.scores.jump as f32,
+        threshold: candidate.threshold as f32,
+        x0: share(rect.map(|rect| rect.x0), size.width),
+        y0: share(rect.map(|rect| rect.y0), size.height),
+        x1: share(rect.map(|rect| rect.x1), size.width),
+        y1: share(rect.map(|rect| rect.y1), size.height),
+        zoomed_gaussian_score: zoomed.map(|zoomed| zoomed.gaussian as f32),
+        needed_gaussian_score: candidate.needed as f32,
+    }
+}
+
+fn push_view(views: &mut Views, frame: &Frame, map: &Plane, size: Size) {
+    views.frames.push(frame.resized(size));
+    views.maps.push(map.to_bytes(size));
+}

@@ -1,0 +1,13 @@
+//! `relabel`: gives episodes their intrinsic rewards and jump flags, and turns them into pairs.
+//!
+//! [`Labeller`] does that here and in every training round. The other modules hold its rules.
+
+pub mod intrinsic;
+pub mod jump;
+mod labeller;
+pub mod pairing;
+pub mod region;
+mod stage;
+
+pub use labeller::{Labeller, Rules, THRESHOLDS};
+pub use stage::{Models, Params, add};

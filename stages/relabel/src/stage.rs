@@ -1,0 +1,146 @@
+use std::ops::Range;
+
+use anyhow::{Result, ensure};
+use lsi_artifacts::array::Field;
+use lsi_artifacts::episodes::{Episode, FRAMES, SPACES, Step};
+use lsi_artifacts::labels::EMBEDDINGS;
+use lsi_artifacts::{files, table};
+use lsi_engine::{Graph, Job, Node, NodeId, Sharded};
+use lsi_nn::{DeviceChoice, tensors};
+use lsi_score::load_scorer;
+use lsi_train_unet::Mapper;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tch::{Device, Tensor};
+
+use crate::jump::Thresholds;
+use crate::{Labeller, Rules};
+
+/// `[step, height, width]`, as the U-Net gave them.
+const EXACT_MAPS: Field<f32> = Field::new("exact_maps.zarr");
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Params {
+    /// How many of `collect`'s first steps become the pairs that training starts from.
+    #[schemars(range(min = 2, max = 10_000_000))]
+    pub steps: usize,
+    #[serde(flatten)]
+    pub rules: Rules,
+}
+
+/// The trained parts of the labeller.
+#[derive(Clone, Copy)]
+pub struct Models {
+    pub unet: NodeId,
+    pub scorer: NodeId,
+    pub prompt: NodeId,
+}
+
+impl Models {
+    pub fn nodes(self) -> [NodeId; 3] {
+        [self.unet, self.scorer, self.prompt]
+    }
+
+    pub fn mapper(self, job: &Job, device: Device) -> Result<Mapper> {
+        Mapper::load(job.input(self.unet), job.input(self.prompt), device)
+    }
+}
+
+pub fn add(
+    graph: &mut Graph,
+    params: &Params,
+    collect: &Sharded,
+    models: Models,
+    device: DeviceChoice,
+) -> Result<NodeId> {
+    if let Some(adopted) = graph.add_adopted("relabel") {
+        return Ok(adopted);
+    }
+    ensure!(
+        [16, 32, 64, 128].contains(&params.rules.size),
+        "`relabel.size` must be 16, 32, 64 or 128, not {}",
+        params.rules.size
+    );
+    ensure!(
+        params.steps <= collect.layout.rows,
+        "`relabel.steps` = {}, and `collect` has {}\nhint: raise `collect.steps`",
+        params.steps,
+        collect.layout.rows
+    );
+    let (mut maps, mut embeddings) = (Vec::new(), Vec::new());
+    for (shard, wanted) in
+        collect.shards.iter().zip(lsi_engine::Layout { rows: params.steps, ..collect.layout }.ranges())
+    {
+        let rows = shard.rows.start..shard.rows.start + wanted.len();
+        maps.push(graph.add(maps_node(shard.node, rows.clone(), models, device)));
+        if params.rules.scorer_reward {
+            embeddings.push(graph.add(embeddings_node(shard.node, rows, models.scorer, device)));
+        }
+    }
+    let (own, episodes, parts) = (params.clone(), collect.whole, [maps.clone(), embeddings.clone()].concat());
+    let node = Node::new("relabel", move |job| {
+        pair(job, &own, episodes, [&maps, &embeddings], models, device.get()?)
+    });
+    Ok(graph.add(node.param("relabel", params).inputs([episodes]).inputs(models.nodes()).inputs(parts)))
+}
+
+fn maps_node(episodes: NodeId, rows: Range<usize>, models: Models, device: DeviceChoice) -> Node {
+    let (key, count) = ([rows.start, rows.end], rows.len());
+    let node = Node::new("relabel", move |job| {
+        let maps =
+            models.mapper(job, device.get()?)?.maps(&FRAMES.open(job.input(episodes))?.frames(rows.clone())?);
+        job.advance(count);
+        EXACT_MAPS.write_planes(job.out(), count, &maps)
+    });
+    node.part("shard")
+        .param("rows", key)
+        .inputs([episodes, models.unet, models.prompt])
+        .amount(count, "frames")
+}
+
+fn embeddings_node(episodes: NodeId, rows: Range<usize>, scorer: NodeId, device: DeviceChoice) -> Node {
+    let (key, count) = ([rows.start, rows.end], rows.len());
+    let node = Node::new("relabel", move |job| {
+        let frames = FRAMES.open(job.input(episodes))?.frames(rows.clone())?;
+        let values = tensors::to_vec(&load_scorer(job.input(scorer), device.get()?)?.embed_frames(&frames));
+        job.advance(count);
+        EMBEDDINGS.write(job.out(), &[values.len() / count], count, values.chunks(values.len() / count))
+    });
+    node.part("embedding").param("rows", key).inputs([episodes, scorer]).amount(count, "frames")
+}
+
+fn pair(
+    job: &Job,
+    params: &Params,
+    episodes: NodeId,
+    [maps, embeddings]: [&[NodeId]; 2],
+    models: Models,
+    device: Device,
+) -> Result<()> {
+    let mut labeller = Labeller::load(job, models, params.rules.clone(), Thresholds::default(), device)?;
+    let (mut steps, frames) = (table::read::<Step>(job.input(episodes))?, FRAMES.open(job.input(episodes))?);
+    steps.truncate(params.steps);
+    steps[params.steps - 1].is_last = true;
+
+    let (mut all_maps, mut all_embeddings) = (Vec::new(), Vec::new());
+    for folder in job.inputs(maps) {
+        let reader = EXACT_MAPS.open(folder)?;
+        all_maps.extend(reader.planes(0..reader.rows())?);
+    }
+    for folder in job.inputs(embeddings) {
+        let reader = EMBEDDINGS.open(folder)?;
+        all_embeddings.extend(reader.read_rows(0..reader.rows())?);
+    }
+    let (mut all_maps, mut first) = (all_maps.into_iter(), 0);
+    for steps in steps.split_inclusive(|step| step.is_last) {
+        let rows = first..first + steps.len();
+        first = rows.end;
+        let maps = all_maps.by_ref().take(steps.len()).collect();
+        let episode =
+            Episode { steps: steps.to_vec(), frames: frames.frames(rows.clone())?, maps, truth: Vec::new() };
+        labeller.label(&episode, all_embeddings.get(rows).map(Tensor::from_slice2));
+    }
+    files::link_each(job.input(episodes), job.out(), &[SPACES])?;
+    labeller.write(job.out())
+}

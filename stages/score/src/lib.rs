@@ -1,0 +1,20 @@
+//! `score`: embeds zoom videos with a video-text model, and scores them against the prompt.
+//!
+//! Its nodes are `scorer` (the weights), `prompt` (the text's embedding), `embed` (the videos'
+//! embeddings, which know no prompt) and `score`.
+
+mod clip;
+mod mineclip;
+mod mini;
+mod model;
+mod prompt;
+mod scorer;
+mod siglip;
+mod stage;
+
+pub use clip::{Clip, ClipConfig};
+pub use mineclip::{MINECLIP_CALIBRATION, clip_tokens};
+pub use model::{ScorerParams, add_scorer, load_scorer};
+pub use prompt::{CALIBRATION, Calibration, Prompt};
+pub use scorer::Scorer;
+pub use stage::{Params, add_prompt, add_scores};

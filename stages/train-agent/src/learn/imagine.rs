@@ -1,0 +1,165 @@
+//! Mixed imagination: short steps by the actor, and jumps wherever the jump head fires.
+
+use tch::{Kind, Tensor};
+
+use super::{Figures, sum_between};
+use crate::Learning;
+use crate::model::{Agent, Latent, Sampling};
+
+/// Bounds a wild guess of the interval head early in training.
+const LONGEST_INTERVAL: f64 = 1000.0;
+
+/// Imagined rollouts. All but `features` and `weights` are `[time, rollout]`, and row `t` is the
+/// transition out of state `t`.
+pub struct Rollouts {
+    /// `[time + 1, rollout, feature]`
+    pub features: Tensor,
+    /// What the actor chose. A jump overrides it.
+    pub actions: Tensor,
+    /// 1 for a jump, and 0 for a step.
+    pub jumped: Tensor,
+    /// The chance that state `t` ends the episode.
+    pub end: Tensor,
+    /// Paid on arrival, the intrinsic reward included.
+    pub reward: Tensor,
+    /// 1 and 0 for a step.
+    pub interval: Tensor,
+    pub between: Tensor,
+    /// `[rollout]`: 0 for padding.
+    pub weights: Tensor,
+}
+
+pub struct Imagination<'a> {
+    pub agent: &'a Agent,
+    pub learning: &'a Learning,
+    pub jumps: bool,
+    pub sampling: Sampling,
+}
+
+/// One set of rollouts, a tensor for each time.
+#[derive(Default)]
+struct Trace {
+    features: Vec<Tensor>,
+    actions: Vec<Tensor>,
+    end: Vec<Tensor>,
+    jumped: Vec<Tensor>,
+    /// The chance that a state is flagged and does not end the episode.
+    flag: Vec<Tensor>,
+}
+
+impl Imagination<'_> {
+    /// `is_terminal` and `weights` describe the real states that the rollouts start from.
+    pub fn run(&self, starts: Latent, is_terminal: &Tensor, weights: &Tensor) -> Rollouts {
+        let stoch_width = starts.stoch.size()[1];
+        let mut traces = vec![self.roll(starts, Some(is_terminal), self.jumps)];
+        let mut weights = weights.shallow_clone();
+        if self.jumps && self.learning.restarts > 0 {
+            let (landed, is_flagged) = self.landings(&traces[0], &weights, stoch_width);
+            traces.push(self.roll(landed, None, false));
+            weights = Tensor::cat(&[weights, is_flagged], 0);
+        }
+        let join = |field: fn(&Trace) -> &Vec<Tensor>| {
+            let times = field(&traces[0]).len();
+            let rows: Vec<&Tensor> =
+                (0..times).flat_map(|time| traces.iter().map(move |trace| &field(trace)[time])).collect();
+            Tensor::cat(&rows, 0).unflatten(0, [times as i64, -1])
+        };
+        let (features, jumped) = (join(|trace| &trace.features), join(|trace| &trace.jumped));
+
+        let (agent, arrived) = (self.agent, features.slice(0, 1, None, 1));
+        let reward = agent.reward_bins.mean(&agent.world.reward.forward(&arrived))
+            + agent.reward_bins.mean(&agent.world.intrinsic.forward(&arrived));
+        let (interval, between) = self.measure_jumps(&features, &jumped);
+        Rollouts {
+            actions: join(|trace| &trace.actions),
+            end: join(|trace| &trace.end),
+            features,
+            jumped,
+            reward,
+            interval,
+            between,
+            weights,
+        }
+    }
+
+    fn roll(&self, mut state: Latent, known_end: Option<&Tensor>, may_jump: bool) -> Trace {
+        let (world, mut trace) = (&self.agent.world, Trace::default());
+        for time in 0..self.learning.horizon - 1 {
+            let features = state.features();
+            let end = known_end
+                .filter(|_| time == 0)
+                .map_or_else(|| world.end.logit(&features).sigmoid(), Tensor::shallow_clone);
+            let flag = if may_jump {
+                world.jump.logit(&features).sigmoid() * (1.0 - &end)
+            } else {
+                end.zeros_like()
+            };
+            let jumped = flag.gt(0.5).logical_and(&flag.rand_like().lt(self.learning.jump_chance));
+            let action = self.agent.policy(&features).choose(self.sampling).squeeze_dim(1);
+            let taken =
+                world.dynamics.encode_actions(&action.masked_fill(&jumped, world.dynamics.jump_action));
+            state = world.dynamics.imagine(&state, &taken, self.sampling);
+            trace.features.push(features);
+            trace.actions.push(action);
+            trace.end.push(end);
+            trace.jumped.push(jumped.to_kind(Kind::Float));
+            trace.flag.push(flag);
+        }
+        trace.features.push(state.features());
+        trace
+    }
+
+    /// Jumps from the most clearly flagged state of each of the most clearly flagged rollouts.
+    /// Also says which of them were flagged at all.
+    fn landings(&self, trace: &Trace, weights: &Tensor, stoch_width: i64) -> (Latent, Tensor) {
+        let (dynamics, rollouts) = (&self.agent.world.dynamics, weights.size()[0]);
+        let (flags, times) = Tensor::stack(&trace.flag, 0).max_dim(0, false);
+        let (flags, columns) = (flags * weights).topk(self.learning.restarts.min(rollouts), 0, true, false);
+        let candidates: Vec<Tensor> =
+            trace.features.iter().map(|features| features.index_select(0, &columns)).collect();
+        let features = Tensor::stack(&candidates, 0)
+            .take_along_dim(&times.index_select(0, &columns).view([1, -1, 1]), 0)
+            .squeeze_dim(0);
+        let sources = Latent {
+            stoch: features.slice(1, 0, stoch_width, 1),
+            deter: features.slice(1, stoch_width, None, 1),
+        };
+        let jump = dynamics.encode_actions(&columns.full_like(dynamics.jump_action));
+        (dynamics.imagine(&sources, &jump, self.sampling), flags.gt(0.5).to_kind(Kind::Float))
+    }
+
+    /// Runs the two jump heads on the transitions that jumped, and on no others.
+    fn measure_jumps(&self, features: &Tensor, jumped: &Tensor) -> (Tensor, Tensor) {
+        let (agent, rollouts) = (self.agent, jumped.size()[1]);
+        let (states, sources) = (features.flatten(0, 1), jumped.view(-1).nonzero().squeeze_dim(1));
+        let ends = Tensor::cat(
+            &[states.index_select(0, &sources), states.index_select(0, &(&sources + rollouts))],
+            1,
+        );
+        let interval = agent
+            .interval_bins
+            .mean(&agent.world.interval.forward(&ends))
+            .round()
+            .clamp(1.0, LONGEST_INTERVAL);
+        let between = sum_between(
+            &agent.reward_bins.mean(&agent.world.reward_between.forward(&ends)),
+            &interval,
+            self.learning.gamma,
+        );
+        let place = |default: Tensor, values: &Tensor| {
+            default.view(-1).index_copy(0, &sources, values).view_as(jumped)
+        };
+        (place(jumped.ones_like(), &interval), place(jumped.zeros_like(), &between))
+    }
+}
+
+impl Rollouts {
+    pub(super) fn figures(&self) -> Figures {
+        let jumps = &self.jumped * &self.weights;
+        let count = jumps.sum(Kind::Float);
+        vec![
+            ("imagined_interval", (jumps * &self.interval).sum(Kind::Float) / count.clamp_min(1.0)),
+            ("imagined_jumps", count),
+        ]
+    }
+}

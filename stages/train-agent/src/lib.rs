@@ -1,0 +1,17 @@
+//! `train-agent`: the long short-term world model and the agent that learns in its imagination.
+//!
+//! [`model`] holds the networks, [`learn`] one update, and the rest runs that in cached rounds.
+
+mod checkpoint;
+pub mod learn;
+pub mod model;
+mod params;
+mod policy;
+mod replay;
+mod rounds;
+mod stage;
+
+pub use checkpoint::load_agent;
+pub use params::{Learning, ModelParams, Params};
+pub use policy::AgentPolicy;
+pub use stage::{Inputs, add};

@@ -1,0 +1,79 @@
+use lsi_nn::{LayerNorm, Linear, Scope};
+use tch::Tensor;
+
+pub(super) const EPSILON: f64 = 1e-3;
+
+/// Linear, layer norm, SiLU.
+pub(super) struct Dense {
+    pub linear: Linear,
+    norm: LayerNorm,
+}
+
+impl Dense {
+    pub fn new(linear: &Scope, norm: &Scope, inputs: i64, outputs: i64) -> Self {
+        Self {
+            linear: Linear::without_bias(linear, inputs, outputs),
+            norm: LayerNorm::new(norm, outputs, EPSILON),
+        }
+    }
+
+    pub fn forward(&self, x: &Tensor) -> Tensor {
+        self.activate(&self.linear.forward(x))
+    }
+
+    /// For a caller that has computed the product itself.
+    pub fn activate(&self, product: &Tensor) -> Tensor {
+        self.norm.forward(product).silu()
+    }
+}
+
+pub(super) struct Mlp(Vec<Dense>);
+
+impl Mlp {
+    pub fn new(scope: &Scope, name: &str, inputs: i64, units: i64, layers: usize) -> Self {
+        let part = |kind: &str, index: usize| scope.at(format!("layers.{name}_{kind}{index}"));
+        let dense = |index| {
+            Dense::new(
+                &part("linear", index),
+                &part("norm", index),
+                if index == 0 { inputs } else { units },
+                units,
+            )
+        };
+        Self((0..layers).map(dense).collect())
+    }
+
+    pub fn forward(&self, x: &Tensor) -> Tensor {
+        self.0.iter().fold(x.shallow_clone(), |x, layer| layer.forward(&x))
+    }
+}
+
+/// From a state's features to logits.
+pub struct Head {
+    hidden: Mlp,
+    output: Linear,
+}
+
+impl Head {
+    pub(super) fn new(
+        scope: &Scope,
+        name: &str,
+        [inputs, units, outputs]: [i64; 3],
+        layers: usize,
+        gain: f64,
+    ) -> Self {
+        Self {
+            hidden: Mlp::new(scope, name, inputs, units, layers),
+            output: Linear::scaled(&scope.at("mean_layer"), units, outputs, gain),
+        }
+    }
+
+    pub fn forward(&self, features: &Tensor) -> Tensor {
+        self.output.forward(&self.hidden.forward(features))
+    }
+
+    /// The logit of a head that answers yes or no.
+    pub fn logit(&self, features: &Tensor) -> Tensor {
+        self.forward(features).squeeze_dim(-1)
+    }
+}

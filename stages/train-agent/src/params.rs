@@ -1,0 +1,127 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Params {
+    /// Environment steps to train for, rounded up to whole rounds. Raising it carries on.
+    #[schemars(range(max = 1_000_000_000))]
+    pub steps: usize,
+    /// Steps in a round of acting and then learning. A crash loses one round at most.
+    #[schemars(range(min = 1, max = 100_000))]
+    pub round: usize,
+    /// Environment steps for each update.
+    #[schemars(range(min = 1, max = 100_000))]
+    pub steps_per_update: usize,
+    /// Updates on `relabel`'s pairs before the first round.
+    #[schemars(range(max = 1_000_000))]
+    pub pretrain: usize,
+    /// Whether the world model learns jumps and imagination takes them.
+    pub jumps: bool,
+    /// Whether the intrinsic reward is paid.
+    pub intrinsic: bool,
+    /// Whether the agent sees the affordance map.
+    pub map: bool,
+    /// The id of pairs (`relabel`, `train-agent` or one round) to learn from without acting.
+    pub offline: Option<String>,
+    /// Weights to start from: the id of a `train-agent` artifact, or the authors' `latest.pt`.
+    pub init: Option<String>,
+    /// The replay buffer's size in megabytes. The oldest episodes leave first.
+    #[schemars(range(min = 1, max = 4_000_000))]
+    pub replay_mb: usize,
+    /// Every nth round's checkpoint is kept, as is the last of each run.
+    #[schemars(range(min = 1))]
+    pub keep_every: usize,
+    /// Seeds the weights, the worlds, the batches and the sampling.
+    pub seed: u64,
+    pub model: ModelParams,
+    pub learning: Learning,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ModelParams {
+    /// The size of the recurrent state.
+    #[schemars(range(min = 1, max = 16_384))]
+    pub deter: i64,
+    /// The width of the layers around the recurrent cell.
+    #[schemars(range(min = 1, max = 8192))]
+    pub hidden: i64,
+    /// Categorical latents.
+    #[schemars(range(min = 1, max = 256))]
+    pub stoch: i64,
+    /// Classes in each latent.
+    #[schemars(range(min = 2, max = 256))]
+    pub classes: i64,
+    /// Channels of the first convolution. Each later one doubles them.
+    #[schemars(range(min = 1, max = 256))]
+    pub depth: i64,
+    /// The width of the heads, the actor and the critic.
+    #[schemars(range(min = 1, max = 8192))]
+    pub units: i64,
+    /// Hidden layers in each head.
+    #[schemars(range(min = 1, max = 16))]
+    pub head_layers: usize,
+    /// Hidden layers in the actor.
+    #[schemars(range(min = 1, max = 16))]
+    pub actor_layers: usize,
+    /// Hidden layers in the critic.
+    #[schemars(range(min = 1, max = 16))]
+    pub critic_layers: usize,
+    /// Layers that encode the last reward as an input. With 0 the agent sees only pixels and the map.
+    #[schemars(range(max = 16))]
+    pub reward_layers: usize,
+    /// The width of those layers.
+    #[schemars(range(min = 1, max = 8192))]
+    pub reward_units: i64,
+    /// Bins of the two-hot heads.
+    #[schemars(range(min = 3, max = 1023))]
+    pub bins: i64,
+    /// The bins run from minus this to this, in symlog units.
+    #[schemars(range(min = 0.1, max = 40.0))]
+    pub bin_limit: f64,
+    /// What the environment's rewards are multiplied by.
+    #[schemars(range(min = 0.0, max = 1e6))]
+    pub reward_scale: f32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Learning {
+    /// Sequences in a batch.
+    #[schemars(range(min = 1, max = 1024))]
+    pub batch: usize,
+    /// Steps in a sequence.
+    #[schemars(range(min = 2, max = 1024))]
+    pub length: usize,
+    /// The most jump pairs in a batch.
+    #[schemars(range(min = 1, max = 65_536))]
+    pub jump_pairs: usize,
+    /// States in an imagined rollout.
+    #[schemars(range(min = 2, max = 256))]
+    pub horizon: usize,
+    /// The chance that imagination jumps where the jump head fires.
+    #[schemars(range(min = 0.0, max = 1.0))]
+    pub jump_chance: f64,
+    /// The most extra rollouts that start where imagined jumps land.
+    #[schemars(range(max = 65_536))]
+    pub restarts: i64,
+    /// The discount for each step.
+    #[schemars(range(min = 0.01, max = 0.9999))]
+    pub gamma: f64,
+    /// The lambda of the returns.
+    #[schemars(range(min = 0.0, max = 1.0))]
+    pub lambda: f64,
+    /// The weight of the actor's entropy bonus.
+    #[schemars(range(min = 0.0, max = 10.0))]
+    pub entropy: f64,
+    /// Advantages are divided by the range of returns, or by this if it is larger.
+    #[schemars(range(min = 1e-6, max = 1e6))]
+    pub return_floor: f64,
+    /// Adam's rate for the world model.
+    #[schemars(range(min = 0.0))]
+    pub model_rate: f64,
+    /// Adam's rate for the actor and the critic.
+    #[schemars(range(min = 0.0))]
+    pub behaviour_rate: f64,
+}

@@ -1,0 +1,165 @@
+//! The newest episodes that fit a number of bytes, and batches drawn from them.
+
+use std::collections::VecDeque;
+
+use lsi_artifacts::pairs::{JumpPair, Pairs, Views};
+use lsi_vision::Frame;
+use rand::Rng;
+use rand::seq::SliceRandom;
+use tch::{Device, Tensor};
+
+use crate::Params;
+use crate::learn::{Batch, Jumps, Rows};
+
+/// A picture as the agent sees it: for each pixel the map, and then its colour.
+pub(crate) fn interleave(frame: &Frame, map: &[u8], sees_map: bool) -> Vec<u8> {
+    let pixels = frame.pixels.as_chunks::<3>().0.iter().zip(map);
+    pixels
+        .map(|([r, g, b], map)| [if sees_map { *map } else { 0 }, *r, *g, *b])
+        .collect::<Vec<_>>()
+        .into_flattened()
+}
+
+/// A state with what the heads must predict of it.
+#[derive(Default)]
+struct Row {
+    picture: Vec<u8>,
+    reward: f32,
+    intrinsic: f32,
+    is_terminal: bool,
+    is_jump: bool,
+}
+
+struct Step {
+    row: Row,
+    action: Option<u32>,
+    jump: Option<Box<Jump>>,
+}
+
+struct Jump {
+    landing: Row,
+    interval: Option<u32>,
+    reward_between: f32,
+}
+
+impl Step {
+    fn bytes(&self) -> usize {
+        size_of::<Self>()
+            + self.row.picture.len()
+            + self.jump.as_ref().map_or(0, |jump| size_of::<Jump>() + jump.landing.picture.len())
+    }
+}
+
+/// Episodes lie end to end, and a sequence may run from one into the next.
+pub(crate) struct Replay {
+    params: Params,
+    steps: VecDeque<Step>,
+    bytes: usize,
+}
+
+impl Replay {
+    pub fn new(params: &Params) -> Self {
+        Self { params: params.clone(), steps: VecDeque::new(), bytes: 0 }
+    }
+
+    pub fn len(&self) -> usize {
+        self.steps.len()
+    }
+
+    /// Rewards are scaled and the switches applied here, so that learning need not know of them.
+    pub fn push(&mut self, pairs: &Pairs) {
+        let Params { jumps, intrinsic, map, replay_mb, .. } = self.params;
+        let (reward_scale, intrinsic_scale) = (self.params.model.reward_scale, f32::from(intrinsic));
+        let row = |views: &Views, index: usize, reward: f32, intrinsic: f32, is_terminal: bool| Row {
+            picture: interleave(&views.frames[index], &views.maps[index], map),
+            reward: reward_scale * reward,
+            intrinsic: intrinsic_scale * intrinsic,
+            is_terminal,
+            is_jump: false,
+        };
+        let mut jump_pairs = pairs.jumps.iter().enumerate().filter(|_| jumps).peekable();
+        for (index, (real, evidence)) in pairs.steps.iter().zip(&pairs.evidence).enumerate() {
+            let mut step = Step {
+                row: row(&pairs.views, index, real.reward, evidence.intrinsic, real.is_terminal),
+                action: real.action,
+                jump: None,
+            };
+            if let Some((index, pair)) =
+                jump_pairs.next_if(|(_, pair): &(_, &JumpPair)| pair.row as usize == index)
+            {
+                step.row.is_jump = pair.is_jump;
+                step.jump = Some(Box::new(Jump {
+                    landing: row(&pairs.zoomed, index, pair.reward, pair.intrinsic, pair.is_terminal),
+                    interval: pair.interval,
+                    reward_between: reward_scale * pair.reward_between
+                        + intrinsic_scale * pair.intrinsic_between,
+                }));
+            }
+            self.bytes += step.bytes();
+            self.steps.push_back(step);
+            while self.bytes > replay_mb * 1_000_000 {
+                self.bytes -= self.steps.pop_front().map_or(0, |oldest| oldest.bytes());
+            }
+        }
+    }
+
+    pub fn sample(&self, side: usize, rng: &mut impl Rng, device: Device) -> Batch {
+        let learning = &self.params.learning;
+        let starts: Vec<usize> = (0..learning.batch).map(|_| rng.random_range(0..self.len())).collect();
+        let places = (0..learning.length)
+            .flat_map(|time| starts.iter().map(move |start| (time, (start + time) % self.len())));
+        // A sequence starts afresh, and so does its wrap from the newest step to the oldest.
+        let (steps, actions): (Vec<&Step>, Vec<i64>) = places
+            .map(|(time, index)| {
+                (
+                    &self.steps[index],
+                    self.steps[index].action.filter(|_| time > 0 && index > 0).map_or(-1, i64::from),
+                )
+            })
+            .unzip();
+
+        let mut jumps: Vec<Option<(usize, &Jump)>> = (steps.iter().enumerate())
+            .filter_map(|(row, step)| Some(Some((row, step.jump.as_deref()?))))
+            .collect();
+        jumps.shuffle(rng);
+        jumps.resize(if self.params.jumps { learning.jump_pairs } else { 0 }, None);
+
+        let padding = Row { picture: vec![0; 4 * side * side], ..Row::default() };
+        let landings = jumps.iter().map(|jump| jump.map_or(&padding, |(_, jump)| &jump.landing));
+        let rows: Vec<&Row> = steps.iter().map(|step| &step.row).chain(landings).collect();
+        let floats = |values: Vec<f32>| Tensor::from_slice(&values).to(device);
+        let of_rows = |field: fn(&Row) -> f32| floats(rows.iter().map(|row| field(row)).collect());
+        let of_jumps = |field: fn(&Jump) -> f32| {
+            floats(jumps.iter().map(|jump| jump.map_or(0.0, |(_, jump)| field(jump))).collect())
+        };
+        let pictures = rows.iter().map(|row| &row.picture[..]).collect::<Vec<_>>().concat();
+        Batch {
+            sequences: learning.batch as i64,
+            rows: Rows {
+                pictures: Tensor::from_slice(&pictures).view([-1, side as i64, side as i64, 4]).to(device),
+                reward_seen: of_rows(|row| row.reward),
+                reward: of_rows(|row| row.reward),
+                intrinsic: of_rows(|row| row.intrinsic),
+                is_terminal: of_rows(|row| row.is_terminal.into()),
+                is_jump: of_rows(|row| row.is_jump.into()),
+                weights: floats(
+                    steps
+                        .iter()
+                        .map(|_| 1.0)
+                        .chain(jumps.iter().map(|jump| f32::from(jump.is_some())))
+                        .collect(),
+                ),
+            },
+            actions: Tensor::from_slice(&actions).to(device),
+            jumps: self.params.jumps.then(|| Jumps {
+                sources: Tensor::from_slice(
+                    &jumps.iter().map(|jump| jump.map_or(0, |(row, _)| row as i64)).collect::<Vec<_>>(),
+                )
+                .to(device),
+                is_reached: of_jumps(|jump| jump.interval.is_some().into()),
+                interval: of_jumps(|jump| jump.interval.unwrap_or(0) as f32),
+                reward_between: of_jumps(|jump| jump.reward_between),
+            }),
+        }
+    }
+}

@@ -1,0 +1,148 @@
+use std::cell::RefCell;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::{Context, Result, ensure};
+use lsi_artifacts::metrics::Metric;
+use lsi_artifacts::pairs::{ROUNDS, pair_sets};
+use lsi_artifacts::table::Row;
+use lsi_artifacts::{SUMMARY, WEIGHTS, files};
+use lsi_engine::{Graph, Node, NodeId};
+use lsi_env::Environment;
+use lsi_nn::{DeviceChoice, Weights};
+use lsi_relabel::Models;
+
+use crate::Params;
+use crate::checkpoint::{CONFIG, open_weights};
+use crate::model::Agent;
+use crate::replay::Replay;
+use crate::rounds::Training;
+
+const MOST_ROUNDS: usize = 2000;
+
+pub struct Inputs {
+    pub pairs: NodeId,
+    /// `relabel.size`, to check weights against before those pairs exist.
+    pub side: usize,
+    pub models: Models,
+    pub env: Rc<Environment>,
+}
+
+/// Adds a chain of rounds. Each is keyed by the one before it and not by the total, so a longer run
+/// shares every round of a shorter one.
+pub fn add(graph: &mut Graph, params: &Params, inputs: Inputs, device: DeviceChoice) -> Result<NodeId> {
+    if let Some(adopted) = graph.add_adopted("train-agent") {
+        return Ok(adopted);
+    }
+    let rounds = params.steps.div_ceil(params.round);
+    ensure!(
+        rounds <= MOST_ROUNDS,
+        "`train-agent.steps` makes {rounds} rounds, and the limit is {MOST_ROUNDS}\nhint: raise `train-agent.round`"
+    );
+    let (first_pairs, stored_pairs) = match &params.offline {
+        Some(id) => {
+            existing(graph, "train-agent.offline", id, &["relabel", "train-agent", "train-agent.round"])
+                .map(|(node, path)| (node, Some(path)))?
+        }
+        None => (inputs.pairs, graph.adopted("relabel").map(|artifact| artifact.path.clone())),
+    };
+    let (init, init_node) = match params.init.as_deref() {
+        Some(file) if Path::new(file).is_file() => (Some(PathBuf::from(file)), None),
+        Some(id) => {
+            let found = existing(graph, "train-agent.init", id, &["train-agent", "train-agent.checkpoint"]);
+            found
+                .map(|(node, path)| (Some(path), Some(node)))
+                .with_context(|| format!("`{id}` is neither a file nor an agent in the store"))?
+        }
+        None => (None, None),
+    };
+    let replay = RefCell::new((Replay::new(params), Vec::new()));
+    let training = Rc::new(Training {
+        params: params.clone(),
+        env: inputs.env,
+        models: inputs.models,
+        device,
+        init,
+        replay,
+    });
+    let declare = |node: Node| {
+        let unkeyed =
+            ["train-agent.steps", "train-agent.keep_every", "train-agent.offline", "train-agent.init"];
+        unkeyed.into_iter().fold(node.param("train-agent", params), Node::without)
+    };
+    let with_init = |node: Node| {
+        node.inputs(init_node)
+            .files("train-agent.init", training.init.clone().filter(|_| init_node.is_none()))
+    };
+
+    let (mut pairs, mut checkpoint) = (vec![first_pairs], None);
+    for round in 0..=rounds {
+        if let (Some(checkpoint), None) = (checkpoint, &params.offline) {
+            let (own, previous) = (training.clone(), pairs[round - 1]);
+            let node =
+                Node::new("train-agent", move |job| own.act(job, round, checkpoint, previous)).part("round");
+            let node = training.env.declare(declare(node)).param("round", round);
+            pairs.push(graph.add(node.inputs([checkpoint, previous]).inputs(inputs.models.nodes())));
+        }
+        let (own, read) = (training.clone(), pairs.clone());
+        let node =
+            Node::new("train-agent", move |job| own.learn(job, round, checkpoint, &read)).part("checkpoint");
+        let mut node = declare(node)
+            .param("round", round)
+            .param("offline", params.offline.is_some())
+            .inputs(pairs.clone())
+            .inputs(checkpoint);
+        if round == 0 {
+            let (own, stored_pairs) = (training.clone(), stored_pairs.clone());
+            node = with_init(node).check(move || check_init(&own, stored_pairs.as_deref(), inputs.side));
+        }
+        let older = checkpoint.filter(|_| round == 1 || !(round - 1).is_multiple_of(params.keep_every));
+        checkpoint = Some(graph.add(node.supersedes(older).amount(training.updates_in(round), "updates")));
+    }
+
+    let (last, read) = (checkpoint.expect("round 0 always runs"), pairs.clone());
+    let node = Node::new("train-agent", move |job| {
+        let sets = job.inputs(&read).into_iter().map(pair_sets).collect::<Result<Vec<_>>>()?.concat();
+        for (index, set) in sets.iter().enumerate() {
+            link_pairs(set, &job.out().join(ROUNDS).join(format!("{index:04}")))?;
+        }
+        files::link_each(job.input(last), job.out(), &[WEIGHTS, CONFIG, Metric::FILE, SUMMARY])
+    });
+    let node = with_init(declare(node)).param("train-agent.steps", params.steps).inputs(pairs).inputs([last]);
+    Ok(graph.add(if params.offline.is_none() { training.env.describe(node) } else { node }))
+}
+
+/// An artifact of another run, which must be of one of these `kinds`.
+fn existing(graph: &mut Graph, key: &str, id: &str, kinds: &[&str]) -> Result<(NodeId, PathBuf)> {
+    let artifact = graph.store().find(id).with_context(|| format!("`{key}`"))?;
+    ensure!(
+        kinds.contains(&artifact.name.as_str()),
+        "`{key}`: {id} is an artifact of `{}`, not of {}",
+        artifact.name,
+        kinds.join(" or ")
+    );
+    let path = artifact.path.clone();
+    Ok((graph.add_existing(key, artifact), path))
+}
+
+fn check_init(training: &Training, stored_pairs: Option<&Path>, side: usize) -> Result<()> {
+    let Some(path) = &training.init else { return Ok(()) };
+    let config = stored_pairs.map_or_else(
+        || Ok(training.config(training.env.spaces()?, side)),
+        |pairs| training.config_for(pairs),
+    )?;
+    (open_weights(path)
+        .and_then(|source| Weights::check(source.as_ref(), |scope| Agent::new(scope, &config))))
+    .with_context(|| format!("`train-agent.init`: {} does not fit `train-agent.model`", path.display()))
+}
+
+/// Leaves out the store's own files: provenance holds times, which must not reach an id.
+fn link_pairs(set: &Path, to: &Path) -> Result<()> {
+    for entry in set.read_dir()? {
+        let entry = entry?;
+        if !lsi_engine::STORE_FILES.iter().any(|own| entry.file_name() == *own) {
+            files::link(&entry.path(), &to.join(entry.file_name()))?;
+        }
+    }
+    Ok(())
+}

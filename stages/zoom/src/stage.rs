@@ -1,0 +1,126 @@
+use std::ops::Range;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use lsi_artifacts::episodes::{FRAMES, Step, TRUTH};
+use lsi_artifacts::labels::{Crop, Sample};
+use lsi_artifacts::{SUMMARY, files, table};
+use lsi_engine::{Graph, Layout, Node, NodeId, Sharded};
+use lsi_vision::{Size, picture};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::{LEVELS, Scan, crop};
+
+/// Holds the [`Scan`]. Later stages pass it along.
+pub const SCAN: &str = "scan.json";
+const EXAMPLES: usize = 3;
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Params {
+    /// Frames to label.
+    #[schemars(range(min = 2, max = 1_000_000))]
+    pub frames: usize,
+    /// One frame in this many steps is labelled.
+    #[schemars(range(min = 1, max = 10_000))]
+    pub every: usize,
+    /// Window positions along each side.
+    #[schemars(range(min = 2, max = 32))]
+    pub grid: usize,
+    /// The window's sides as a share of the frame's.
+    #[schemars(range(min = 0.05, max = 1.0))]
+    pub window: f64,
+    /// Which of a video's 16 pictures the scorer sees: 0 is the whole frame, and 15 the window.
+    #[schemars(length(min = 1, max = 16), inner(range(max = 15)))]
+    pub levels: Vec<usize>,
+    /// Frames in each cached shard of `zoom`, `embed`, `score` and `fuse`.
+    #[schemars(range(min = 1, max = 1000))]
+    pub shard: usize,
+}
+
+impl Params {
+    pub fn steps_needed(&self) -> usize {
+        self.frames * self.every
+    }
+
+    pub fn scan(&self, size: Size) -> Scan {
+        Scan { size, grid: self.grid, window: self.window, levels: self.levels.clone() }
+    }
+}
+
+pub fn add(graph: &mut Graph, params: &Params, collect: &Sharded) -> Result<Sharded> {
+    ensure!(params.levels.is_sorted_by(|a, b| a < b), "`zoom.levels` must rise, with no level twice");
+    ensure!(
+        graph.adopted("zoom").is_some() || (params.frames - 1) * params.every < collect.layout.rows,
+        "`zoom.frames` = {} at `zoom.every` = {} needs {} steps, and `collect` has {}\nhint: raise `collect.steps`, or lower those",
+        params.frames,
+        params.every,
+        params.steps_needed(),
+        collect.layout.rows
+    );
+    let episodes = collect.whole;
+    // A shard copies its frames. If `collect` grows it gives the same bytes, so nothing after it reruns.
+    let shard = |_, frames: Range<usize>| {
+        let (own, count) = (params.clone(), frames.len());
+        let node = Node::new("zoom", move |job| {
+            write_shard(job.input(episodes), job.out(), &own, frames.clone())?;
+            job.advance(count);
+            Ok(())
+        });
+        node.param("zoom", params).without("zoom.frames").inputs([episodes]).amount(count, "frames")
+    };
+    let join = |shards: Vec<NodeId>| {
+        let shard_rows = params.shard;
+        Node::new("zoom", move |job| write_whole(&job.inputs(&shards), job.out(), shard_rows))
+            .param("zoom", params)
+    };
+    Ok(graph.add_sharded("zoom", Layout { rows: params.frames, shard_rows: params.shard }, shard, join))
+}
+
+fn write_shard(episodes: &Path, out: &Path, params: &Params, frames: Range<usize>) -> Result<()> {
+    let rows = || frames.clone().map(|frame| frame * params.every);
+    for array in [FRAMES, TRUTH].iter().filter(|array| array.is_in(episodes)) {
+        let reader = array.open(episodes)?;
+        let chosen = rows().map(|row| reader.read(row..row + 1)).collect::<Result<Vec<_>>>()?;
+        array.write(out, &reader.row_shape(), params.shard, chosen.iter().map(Vec::as_slice))?;
+    }
+    let steps = table::read::<Step>(episodes)?;
+    let sample = |(frame, row): (usize, usize)| Sample {
+        frame: frame as u32,
+        episode: steps[row].episode,
+        step: steps[row].step,
+    };
+    table::write(out, &frames.clone().zip(rows()).map(sample).collect::<Vec<_>>())?;
+    files::write_json(&out.join(SCAN), &params.scan(FRAMES.open(episodes)?.size()))
+}
+
+fn write_whole(parts: &[&Path], out: &Path, shard_rows: usize) -> Result<()> {
+    for array in [FRAMES, TRUTH].iter().filter(|array| array.is_in(parts[0])) {
+        array.join(parts, out, shard_rows)?;
+    }
+    files::link_each(parts[0], out, &[SCAN])?;
+    let frames = table::join::<Sample>(parts, out)?.len();
+
+    let scan: Scan = files::read_json(&out.join(SCAN))?;
+    let windows = scan.windows();
+    let mut crops = Vec::new();
+    for (window, rect) in (0..).zip(&windows) {
+        crops.extend((0..LEVELS).map(|level| {
+            let rect = crop(scan.size, *rect, level);
+            let [x0, y0, x1, y1] = [rect.x0, rect.y0, rect.x1, rect.y1].map(|edge| edge as u32);
+            Crop { window, level: level as u32, x0, y0, x1, y1, is_embedded: scan.levels.contains(&level) }
+        }));
+    }
+    table::write(out, &crops)?;
+
+    for (index, frame) in FRAMES.open(out)?.frames(0..EXAMPLES.min(frames))?.iter().enumerate() {
+        let window = windows[(windows.len() / 2 + index) % windows.len()];
+        let video = (0..LEVELS)
+            .map(|level| picture::enlarged(&frame.zoomed(crop(scan.size, window, level), scan.size), 160));
+        picture::save_animation(video, 120, &out.join(format!("example-{index}.gif")))?;
+    }
+    let summary = json!({ "frames": frames, "videos_per_frame": windows.len(), "crops_per_frame": scan.distinct_crops().0.len() });
+    files::write_json(&out.join(SUMMARY), &summary)
+}
