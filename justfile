@@ -1,0 +1,95 @@
+set positional-arguments
+set shell := ["bash", "-euo", "pipefail", "-c"]
+
+torch_version := "2.11.0"
+cache := env("LSI_CACHE", env("XDG_CACHE_HOME", home_directory() / ".cache") / "ls-imagine")
+torch := cache / "torch-" + torch_version
+python := cache / "python/bin/python"
+bin := env("CARGO_TARGET_DIR", "target") / "release"
+
+[private]
+default:
+    @just --list --unsorted
+
+# Set up, build, and call `lsi run [MANIFEST...] [KEY=VALUE...]`
+run *args:
+    @exec {{ just_executable() }} lsi run "$@"
+
+# Set up, build, and call any `lsi` command, as in `just lsi status`
+lsi *args: (build "lsi")
+    #!/usr/bin/env bash
+    set -euo pipefail
+    # An argument, or a manifest that one names, may ask for an environment that we can install.
+    mentions() { [[ " ${*:2} " == *" $1 "* ]] || grep -qsw -d skip -- "$1" "${@:2}" /dev/null; }
+    for environment in miniworld; do
+        if [[ -z ${LSI_PYTHON:-} ]] && mentions "$environment" "$@"; then
+            [[ -e "{{ cache }}/python/$environment.done" ]] || just "_$environment"
+            export LSI_PYTHON="{{ python }}"
+        fi
+    done
+    exec "{{ bin }}/lsi" "$@"
+
+# Query a run's tables: `just sql "SELECT ..." [MANIFEST...] [KEY=VALUE...]`
+sql query *args: (build "lsi") (build "lsi-audit")
+    @"{{ bin }}/lsi-audit" sql "$1" "$("{{ bin }}/lsi" path "${@:2}")"
+
+# Run the tests. Arguments go to `cargo test`
+test *args: _torch (_pip "gymnasium==1.* pillow pyarrow zarr==3.*")
+    LSI_PYTHON="{{ python }}" cargo test --release --workspace --locked "$@"
+
+# Check formatting, lints and Python's types
+lint: _torch (_pip "gymnasium==1.* mypy ruff")
+    cargo fmt --check
+    cargo clippy --release --workspace --all-targets --locked -- -D warnings
+    "{{ python }}" -m ruff check
+    "{{ python }}" -m ruff format --check
+    "{{ python }}" -m mypy
+
+# Build `lsi` or `lsi-audit` into target/release
+build binary: _torch
+    #!/usr/bin/env bash
+    set -euo pipefail
+    # Cargo takes longer to find nothing to do than a cached run takes, so it is asked only after a change.
+    stamp=".cargo/{{ binary }}.built" built="{{ bin }}/{{ binary }}"
+    if [[ ! -x $built || ! -e $stamp || -n $(find Cargo.* pipeline stages manifests -newer "$stamp" -print -quit) || $built -nt $stamp.after ]]; then
+        touch "$stamp.before"
+        # With the whole workspace selected, both binaries and the tests share their dependencies' builds.
+        cargo build --release --workspace --locked --bin "{{ binary }}"
+        mv "$stamp.before" "$stamp"
+        touch "$stamp.after"
+    fi
+
+# libtorch comes from PyTorch's wheel. Without a GPU it needs just two of CUDA's libraries.
+_torch:
+    #!/usr/bin/env bash
+    set -euo pipefail
+    if [[ ! -d "{{ torch }}" ]]; then
+        just _venv
+        wheels=(--no-deps nvidia-cuda-cupti==13.0.85 nvidia-cuda-runtime==13.0.96)
+        if nvidia-smi &>/dev/null; then wheels=(); fi
+        rm -rf "{{ torch }}.partial"
+        "{{ python }}" -m pip install --target "{{ torch }}.partial" "torch=={{ torch_version }}" "${wheels[@]}" >&2
+        mv "{{ torch }}.partial" "{{ torch }}"
+    fi
+    # Plain `cargo` and editors then find it too.
+    config='env.LIBTORCH = "{{ torch }}/torch"'
+    [[ -e .cargo/config.toml && $(<.cargo/config.toml) == "$config" ]] || { mkdir -p .cargo && echo "$config" >.cargo/config.toml; }
+
+_venv:
+    @"{{ python }}" -m pip --version &>/dev/null || python3 -m venv --clear "{{ cache }}/python"
+
+_pip packages: _venv
+    @set -f; "{{ python }}" -m pip install --quiet {{ packages }} >&2
+
+_miniworld: (_pip "miniworld==2.1.0")
+    #!/usr/bin/env bash
+    set -euo pipefail
+    renders() { PYGLET_HEADLESS=true "{{ python }}" -c 'import gymnasium; gymnasium.make("miniworld:MiniWorld-OneRoom-v0")' >/dev/null; }
+    if ! renders 2>/dev/null; then
+        echo "MiniWorld draws with EGL and OpenGL. Installing libegl1, libgl1, libglu1-mesa and libgl1-mesa-dri." >&2
+        as_root=(); [[ $EUID == 0 ]] || as_root=(sudo)
+        "${as_root[@]}" apt-get update -q >&2
+        "${as_root[@]}" apt-get install -qy libegl1 libgl1 libglu1-mesa libgl1-mesa-dri >&2
+        renders
+    fi
+    touch "{{ cache }}/python/miniworld.done"

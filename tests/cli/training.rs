@@ -1,0 +1,98 @@
+//! What `train-agent` learns from, and the ways to start it.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use lsi_artifacts::metrics::Metric;
+use lsi_artifacts::pairs::{Pairs, pair_sets};
+use lsi_artifacts::table;
+
+use crate::support::{Lab, TESTS};
+
+/// Each figure's value in the last round that has it.
+fn last_metrics(folder: &Path) -> BTreeMap<String, f64> {
+    table::read::<Metric>(folder).unwrap().into_iter().map(|metric| (metric.name, metric.value)).collect()
+}
+
+#[test]
+fn every_pair_that_was_trained_on_is_kept_and_is_consistent() {
+    let lab = Lab::after_smoke();
+    let run = lab.run(&[]);
+    let sets: Vec<Pairs> =
+        pair_sets(run.folder("train-agent")).unwrap().iter().map(|set| Pairs::read(set).unwrap()).collect();
+    assert_eq!(
+        sets.iter().map(|pairs| pairs.steps.len()).sum::<usize>() as f64,
+        last_metrics(run.folder("train-agent"))["replay_steps"]
+    );
+    assert!(sets.iter().any(|pairs| !pairs.jumps.is_empty()));
+    for (pairs, pair) in sets.iter().flat_map(|pairs| pairs.jumps.iter().map(move |pair| (pairs, pair))) {
+        let start = pair.row as usize;
+        assert!(pairs.evidence[start].decision.is_pair());
+        let later = (start + 1..pairs.steps.len()).take_while(|row| !pairs.steps[*row].is_first).take(60);
+        let closes =
+            |row: usize| pairs.evidence[row].score > pair.target_score || pairs.steps[row].is_success;
+        assert_eq!(later.into_iter().position(closes).map(|index| index as u32 + 1), pair.interval);
+    }
+}
+
+#[test]
+fn the_switches_turn_jumps_off_and_the_replay_stays_within_its_bytes() {
+    let lab = Lab::after_smoke();
+    assert!(last_metrics(lab.run(&[]).folder("train-agent")).contains_key("interval_loss"));
+    let plain = ["train-agent.jumps=false", "train-agent.intrinsic=false", "train-agent.map=false"];
+    let run = lab.run(&[&plain[..], &["train-agent.replay_mb=1", "train-agent.steps=800"]].concat());
+    let metrics = last_metrics(run.folder("train-agent"));
+    assert!(!metrics.contains_key("interval_loss") && metrics["imagined_jumps"] == 0.0);
+    // A step is 16 x 16 x 4 bytes and a little more, and 1,200 were offered.
+    assert!((850.0..977.0).contains(&metrics["replay_steps"]));
+}
+
+#[test]
+fn an_agent_trains_on_offline_from_another_runs_pairs_and_weights() {
+    let lab = Lab::after_smoke();
+    let first = lab.run(&[]);
+    let [offline, init] =
+        ["offline", "init"].map(|key| format!("train-agent.{key}={}", first.id("train-agent")));
+    let (before, rounds) = (last_metrics(first.folder("train-agent")), lab.count("train-agent.round"));
+    let after = last_metrics(lab.run(&[&offline, &init]).folder("train-agent"));
+    assert_eq!((after["replay_steps"], lab.count("train-agent.round")), (before["replay_steps"], rounds));
+    assert!(after["image_loss"] < before["image_loss"]);
+}
+
+#[test]
+fn an_agent_can_collect() {
+    let lab = Lab::after_smoke();
+    let first = lab.run(&[]);
+    let run = lab.run(&["stage=collect", &format!("collect.agent={}", first.id("train-agent"))]);
+    assert_ne!(run.id("collect"), first.id("collect"));
+    assert_eq!(run.summary("collect")["steps"], 600);
+}
+
+#[test]
+fn the_authors_checkpoint_is_evaluated_and_trained_further() {
+    let lab = Lab::after_smoke();
+    lab.write(
+        "theirs.toml",
+        format!(
+            "relabel.size = 64\n[train-agent]\ninit = '{TESTS}/parity/vectors/containers/latest.pt'\n[train-agent.model]\n\
+             deter = 32\nhidden = 24\nstoch = 5\nclasses = 6\nunits = 16\ndepth = 4\nreward_layers = 2\nreward_units = 10\n\
+             head_layers = 3\nactor_layers = 3\ncritic_layers = 2\nbins = 255\nbin_limit = 20\n"
+        ),
+    );
+    let untouched = lab.run(&["theirs.toml", "train-agent.steps=0", "train-agent.pretrain=0"]);
+    let (_, weights) =
+        lsi_train_agent::load_agent(untouched.folder("train-agent"), tch::Device::Cpu).unwrap();
+    let listing: serde_json::Value =
+        lsi_artifacts::files::read_json(Path::new(&format!("{TESTS}/parity/vectors/containers/latest.json")))
+            .unwrap();
+    let mut compared = 0;
+    for row in listing["tensors"].as_array().unwrap() {
+        if let Some(tensor) = weights.0.get(&row[0].as_str().unwrap().replace("_orig_mod.", "")) {
+            let (sum, expected) = (tensor.sum(tch::Kind::Double).double_value(&[]), row[3].as_f64().unwrap());
+            assert!((sum - expected).abs() <= 1e-6 * expected.abs().max(1.0), "{}", row[0]);
+            compared += 1;
+        }
+    }
+    assert_eq!(compared, weights.0.len());
+    assert_eq!(lab.run(&["theirs.toml"]).summary("train-agent")["updates"], 12);
+}

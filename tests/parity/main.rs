@@ -1,0 +1,10 @@
+//! Our arithmetic against outputs of the authors' code. `vectors/README.md` defines every figure.
+//! `LSI_PARITY_DIR` names another folder of vectors.
+
+mod agent;
+mod jump;
+mod mineclip;
+mod pairing;
+mod returns;
+mod vectors;
+mod zoom;

@@ -1,0 +1,151 @@
+//! A scratch folder with a store, in which to run the binaries.
+#![allow(dead_code, reason = "each test target uses a part")]
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::sync::LazyLock;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub const TESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests");
+
+pub struct Lab(TempDir);
+
+/// The `stages` that `run` or `status` printed.
+pub struct Stages(pub Vec<Value>);
+
+impl Lab {
+    pub fn empty() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    /// With a finished `smoke` run in its store. That run is made once, and copied.
+    pub fn after_smoke() -> Self {
+        static STORE: LazyLock<PathBuf> = LazyLock::new(|| {
+            let store = Path::new(env!("CARGO_TARGET_TMPDIR")).join(env!("CARGO_CRATE_NAME"));
+            fs::remove_dir_all(&store).ok();
+            Lab::empty().json(&["run", "smoke", "--store", store.to_str().unwrap()]);
+            store
+        });
+        let lab = Self::empty();
+        assert!(Command::new("cp").arg("-a").arg(&*STORE).arg(lab.path("data")).status().unwrap().success());
+        lab
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    /// `lsi`, unless the first word is `lsi-audit`. One thread each, since tests run side by side.
+    pub fn command(&self, words: &[&str]) -> Command {
+        let binaries = std::env::current_exe().unwrap().parent().unwrap().with_file_name("");
+        let (binary, words) = match words {
+            ["lsi-audit", rest @ ..] => ("lsi-audit", rest.to_vec()),
+            _ => ("lsi", [words, &["--threads", "1"]].concat()),
+        };
+        let mut command = Command::new(binaries.join(binary));
+        command.args(words).current_dir(self.0.path()).env_remove("LSI_STORE");
+        command.env("PYTHONPATH", format!("{TESTS}/cli/python")).env("PYTHONDONTWRITEBYTECODE", "1");
+        command
+    }
+
+    #[track_caller]
+    pub fn text(&self, words: &[&str]) -> String {
+        succeeded(self.command(words).output().unwrap())
+    }
+
+    #[track_caller]
+    pub fn json(&self, words: &[&str]) -> Value {
+        serde_json::from_str(&self.text(&[words, &["--json"]].concat())).unwrap()
+    }
+
+    #[track_caller]
+    pub fn run(&self, settings: &[&str]) -> Stages {
+        self.stages("run", settings)
+    }
+
+    #[track_caller]
+    pub fn status(&self, settings: &[&str]) -> Stages {
+        self.stages("status", settings)
+    }
+
+    /// The message of a command that must fail, and not by a panic.
+    #[track_caller]
+    pub fn error(&self, words: &[&str]) -> String {
+        let output = self.command(words).output().unwrap();
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert!(
+            matches!(output.status.code(), Some(1 | 2)) && !message.contains("panicked"),
+            "{words:?}: {message}"
+        );
+        message
+    }
+
+    /// How many artifacts of this name the store holds.
+    pub fn count(&self, name: &str) -> usize {
+        self.json(&["ls", "--all"])["artifacts"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|artifact| artifact["name"] == name)
+            .count()
+    }
+
+    /// Runs a script of `tests/cli/python`, and parses what it prints.
+    #[track_caller]
+    pub fn python(&self, script: &str, arguments: &[&Path]) -> Value {
+        let mut command = Command::new(std::env::var("LSI_PYTHON").unwrap_or("python3".to_owned()));
+        command.arg(format!("{TESTS}/cli/python/{script}")).args(arguments).current_dir(self.0.path());
+        serde_json::from_str(&succeeded(command.output().unwrap())).unwrap()
+    }
+
+    #[track_caller]
+    fn stages(&self, command: &str, settings: &[&str]) -> Stages {
+        Stages(self.json(&[&[command, "smoke"], settings].concat())["stages"].as_array().unwrap().clone())
+    }
+}
+
+#[track_caller]
+fn succeeded(output: Output) -> String {
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+impl Stages {
+    #[track_caller]
+    pub fn field(&self, name: &str, field: &str) -> &str {
+        self.0.iter().find(|stage| stage["name"] == name).unwrap()[field].as_str().unwrap()
+    }
+
+    pub fn id(&self, name: &str) -> &str {
+        self.field(name, "id")
+    }
+
+    pub fn folder(&self, name: &str) -> &Path {
+        Path::new(self.field(name, "path"))
+    }
+
+    pub fn summary(&self, name: &str) -> Value {
+        serde_json::from_slice(&fs::read(self.folder(name).join("summary.json")).unwrap()).unwrap()
+    }
+
+    pub fn ids(&self) -> Vec<&Value> {
+        self.0.iter().map(|stage| &stage["id"]).collect()
+    }
+
+    /// The stages that ran or would run, separated by spaces.
+    pub fn not_cached(&self) -> String {
+        self.0
+            .iter()
+            .filter(|stage| stage["state"] != "cached")
+            .map(|stage| stage["name"].as_str().unwrap())
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+}
