@@ -67,6 +67,10 @@ fn a_nan_stops_training_at_the_last_good_round() {
     let lab = Lab::after_smoke();
     let settings = ["train-agent.learning.model_rate=1e30", "train-agent.pretrain=0"];
     assert!(lab.error(&[&["run", "smoke"], &settings[..]].concat()).contains("is not finite in round 1"));
-    assert!(lab.status(&settings).field("train-agent", "reason").ends_with("(1 of 2 rounds cached)"));
+    assert!(
+        lab.status(&settings)
+            .field("train-agent", "reason")
+            .ends_with("(1 of 2 rounds and 1 of 3 checkpoints cached)")
+    );
     assert_eq!(fs::read_dir(lab.path("data/tmp")).unwrap().count(), 0);
 }

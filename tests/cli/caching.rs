@@ -94,7 +94,13 @@ fn an_adopted_artifact_stands_for_its_ancestors() {
     let adopt = |stage: &str| format!("use.{stage}={}", &first.id(stage)[..8]);
     let run = lab.run(&[&adopt("fuse"), "zoom.grid=3", "collect.seed=5", "fuse.crops=1"]);
     assert_eq!((run.not_cached().as_str(), run.id("evaluate")), ("", first.id("evaluate")));
-    // Sharded stages read their rows from the adopted whole.
+    assert_eq!(lab.run(&[&adopt("zoom"), "zoom.frames=2"]).not_cached(), "");
+    // With its shards gone, later stages read their rows from the adopted whole.
+    for artifact in lab.json(&["ls", "--all"])["artifacts"].as_array().unwrap() {
+        if artifact["name"].as_str().unwrap().ends_with(".shard") {
+            std::fs::remove_dir_all(artifact["path"].as_str().unwrap()).unwrap();
+        }
+    }
     assert_eq!(lab.run(&[&adopt("zoom"), "zoom.frames=2", "stage=fuse"]).id("fuse"), first.id("fuse"));
     assert_eq!(lab.run(&[&adopt("collect"), "stage=relabel"]).id("relabel"), first.id("relabel"));
 }

@@ -1,6 +1,6 @@
 //! Says why a named node must run, by comparing it with the most similar one that ran before.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -18,14 +18,19 @@ impl Plan<'_> {
 
     pub fn explain(&self, node: NodeId, pending: &[NodeId]) -> String {
         let cause = self.cause(node);
-        let group = &self.graph.node(node).group;
-        let parts =
-            || self.order.iter().filter(|part| **part != node && self.graph.node(**part).group == *group);
-        let Some(kind) = parts().find_map(|part| self.graph.node(*part).part) else { return cause };
-        let of_kind: Vec<_> = parts().filter(|part| self.graph.node(**part).part == Some(kind)).collect();
-        match of_kind.iter().filter(|part| pending.binary_search(part).is_err()).count() {
-            0 => cause,
-            cached => format!("{cause} ({cached} of {} {kind}s cached)", of_kind.len()),
+        let mut counts: BTreeMap<&str, (usize, usize)> = BTreeMap::new();
+        for part in
+            self.order.iter().filter(|part| self.graph.node(**part).group == self.graph.node(node).group)
+        {
+            if let Some(kind) = self.graph.node(*part).part {
+                let (cached, all) = counts.entry(kind).or_default();
+                (*cached, *all) = (*cached + usize::from(pending.binary_search(part).is_err()), *all + 1);
+            }
+        }
+        let begun = counts.iter().rev().filter(|(_, (cached, _))| *cached > 0);
+        match begun.map(|(kind, (cached, all))| format!("{cached} of {all} {kind}s")).collect::<Vec<_>>() {
+            shares if shares.is_empty() => cause,
+            shares => format!("{cause} ({} cached)", shares.join(" and ")),
         }
     }
 

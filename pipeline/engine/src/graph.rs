@@ -90,6 +90,12 @@ impl Graph {
         self.push(Node::new(key, move |_| bail!("artifact {id} has left the store")), Some(artifact))
     }
 
+    pub(crate) fn add_existing_part(&mut self, name: &str, kind: &'static str, artifact: Artifact) -> NodeId {
+        let node = self.add_existing(name, artifact);
+        self.entries[node.0].node.part = Some(kind);
+        node
+    }
+
     pub fn named(&self, name: &str) -> Option<NodeId> {
         self.entries
             .iter()

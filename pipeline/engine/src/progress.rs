@@ -70,6 +70,8 @@ impl Progress {
     }
 
     pub fn say(&self, line: &str) {
-        self.bar.suspend(|| eprintln!("{}: {line}", self.bar.prefix()));
+        // The bar is locked while it is suspended, so its prefix is read first.
+        let name = self.bar.prefix();
+        self.bar.suspend(|| eprintln!("{name}: {line}"));
     }
 }

@@ -23,7 +23,7 @@ impl Layout {
 #[derive(Clone, Debug)]
 pub struct Shard {
     pub node: NodeId,
-    /// The rows within `node`'s artifact, which for an adopted node is the whole one.
+    /// The rows within `node`'s artifact, which may be an adopted whole.
     pub rows: Range<usize>,
 }
 
@@ -43,10 +43,8 @@ impl Graph {
         shard: impl Fn(usize, Range<usize>) -> Node,
         join: impl FnOnce(Vec<NodeId>) -> Node,
     ) -> Sharded {
-        if let Some(adopted) = self.adopted(name).map(|artifact| artifact.layout.unwrap_or(layout)) {
-            let whole = self.add_adopted(name).expect("it is adopted");
-            let shards = adopted.ranges().map(|rows| Shard { node: whole, rows }).collect();
-            return Sharded { whole, layout: adopted, shards };
+        if let Some(adopted) = self.adopted_shards(name) {
+            return adopted;
         }
         let shards: Vec<Shard> = (layout.ranges().enumerate())
             .map(|(index, rows)| {
@@ -59,5 +57,24 @@ impl Graph {
         let mut whole = join(nodes.clone()).inputs(nodes);
         whole.layout = Some(layout);
         Sharded { whole: self.add(whole), layout, shards }
+    }
+
+    /// An adopted node's own shards keep what follows them cached. Without them, the whole is read in pieces.
+    pub fn adopted_shards(&mut self, name: &str) -> Option<Sharded> {
+        let artifact = self.adopted(name)?.clone();
+        let (layout, shard_name) = (artifact.layout?, format!("{name}.shard"));
+        let ids = artifact.provenance.recipe.inputs.iter().filter(|(input, _)| *input == shard_name);
+        let stored: Vec<_> = ids.filter_map(|(_, id)| self.store.artifact(id).ok()).collect();
+        let whole = self.add_existing(name, artifact);
+        let shards = if stored.len() == layout.ranges().count() {
+            let own = |(shard, rows): (_, Range<usize>)| Shard {
+                node: self.add_existing_part(name, "shard", shard),
+                rows: 0..rows.len(),
+            };
+            stored.into_iter().zip(layout.ranges()).map(own).collect()
+        } else {
+            layout.ranges().map(|rows| Shard { node: whole, rows }).collect()
+        };
+        Some(Sharded { whole, layout, shards })
     }
 }

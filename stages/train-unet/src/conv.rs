@@ -48,9 +48,9 @@ impl ConvUnet {
         Self { levels: widths.iter().enumerate().map(level).collect(), head }
     }
 
-    /// From `[frame, RGB, side, side]` and `[frame or 1, feature]` to maps `[frame, side / 2, side / 2]`.
+    /// From `[frame, RGB, side, side]` and `[frame or 1, feature]` to logits `[frame, side / 2, side / 2]`.
     pub fn forward(&self, pixels: &Tensor, prompts: &Tensor) -> Tensor {
-        self.head.forward(&descend(&self.levels, pixels, &tensors::unit(prompts))).squeeze_dim(1).sigmoid()
+        self.head.forward(&descend(&self.levels, pixels, &tensors::unit(prompts))).squeeze_dim(1)
     }
 }
 

@@ -57,7 +57,7 @@ impl Mapper {
         let map_batch = |batch: &[&Frame]| {
             let resized: Vec<Frame> = batch.iter().map(|frame| frame.resized(self.input_size)).collect();
             tensors::to_planes(&tch::no_grad(|| {
-                self.forward(&self.standardise(&tensors::from_frames(&resized)))
+                self.logits(&self.standardise(&tensors::from_frames(&resized))).sigmoid()
             }))
         };
         frames.chunks((BATCH_PIXELS / self.input_size.area()).max(8)).flat_map(map_batch).collect()
@@ -71,7 +71,7 @@ impl Mapper {
         self.input_size.scaled(0.5)
     }
 
-    pub(crate) fn forward(&self, pixels: &Tensor) -> Tensor {
+    pub(crate) fn logits(&self, pixels: &Tensor) -> Tensor {
         self.network.forward(pixels, &self.prompt)
     }
 }

@@ -39,9 +39,9 @@ pub(crate) fn train(
             inputs.push(frame);
             targets.extend(label.values);
         }
-        let maps = mapper.forward(&mapper.standardise(&tensors::from_frames(&inputs)));
-        let loss =
-            maps.mse_loss(&Tensor::from_slice(&targets).to(maps.device()).view_as(&maps), Reduction::Mean);
+        let logits = mapper.logits(&mapper.standardise(&tensors::from_frames(&inputs)));
+        let targets = Tensor::from_slice(&targets).to(logits.device()).view_as(&logits);
+        let loss = logits.binary_cross_entropy_with_logits::<Tensor>(&targets, None, None, Reduction::Mean);
         loss.backward();
         adam.step(cosine_rate(params.rate, update, params.updates)).map(drop)?;
         if (params.updates - 1 - update).is_multiple_of(LOG_EVERY) {
