@@ -21,7 +21,7 @@ lsi *args: (build "lsi")
     set -euo pipefail
     # An argument, or a manifest that one names, may ask for an environment that we can install.
     mentions() { [[ " ${*:2} " == *" $1 "* ]] || grep -qsw -d skip -- "$1" "${@:2}" /dev/null; }
-    for environment in miniworld; do
+    for environment in miniworld vizdoom; do
         if [[ -z ${LSI_PYTHON:-} ]] && mentions "$environment" "$@"; then
             [[ -e "{{ cache }}/python/$environment.done" ]] || just "_$environment"
             export LSI_PYTHON="{{ python }}"
@@ -93,3 +93,6 @@ _miniworld: (_pip "miniworld==2.1.0")
         renders
     fi
     touch "{{ cache }}/python/miniworld.done"
+
+_vizdoom: (_pip "vizdoom==1.3.3")
+    @touch "{{ cache }}/python/vizdoom.done"

@@ -14,10 +14,15 @@ fn main() {
     println!("cargo:rustc-link-arg=-Wl,-rpath,{libtorch}");
     println!("cargo:rerun-if-changed=../../stages");
     println!("cargo:rerun-if-changed=../artifacts");
+    println!("cargo:rerun-if-changed=src/import");
+    println!("cargo:rustc-env=LSI_CODE_import={}", fingerprint([PathBuf::from("src/import")]));
     for stage in STAGES {
         let mut crates = BTreeSet::new();
         add_with_dependencies(stage, &mut crates);
-        println!("cargo:rustc-env=LSI_CODE_{stage}={}", fingerprint(&crates));
+        println!(
+            "cargo:rustc-env=LSI_CODE_{stage}={}",
+            fingerprint(crates.iter().map(|folder| folder.join("src")))
+        );
     }
 }
 
@@ -34,9 +39,9 @@ fn add_with_dependencies(name: &str, crates: &mut BTreeSet<PathBuf>) {
     }
 }
 
-fn fingerprint(crates: &BTreeSet<PathBuf>) -> String {
+fn fingerprint(folders: impl IntoIterator<Item = PathBuf>) -> String {
     let mut hasher = blake3::Hasher::new();
-    for entry in crates.iter().flat_map(|folder| WalkDir::new(folder.join("src")).sort_by_file_name()) {
+    for entry in folders.into_iter().flat_map(|folder| WalkDir::new(folder).sort_by_file_name()) {
         let path = entry.expect("the source is readable").into_path();
         if path.extension().is_some_and(|ending| ["rs", "py", "cpp"].iter().any(|source| ending == *source))
             && !path.ends_with("tests.rs")

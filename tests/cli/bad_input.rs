@@ -74,3 +74,24 @@ fn a_nan_stops_training_at_the_last_good_round() {
     );
     assert_eq!(fs::read_dir(lab.path("data/tmp")).unwrap().count(), 0);
 }
+
+#[test]
+fn a_run_that_cannot_fit_is_refused_with_its_needs() {
+    let lab = Lab::empty();
+    let huge = [
+        "train-agent.steps=100_000_000",
+        "train-agent.round=100_000",
+        "train-agent.replay_mb=4_000_000",
+        "relabel.size=128",
+    ];
+    assert!(
+        lab.json(&[&["status", "smoke"], &huge[..]].concat())["needs"]["memory"].as_u64()
+            >= Some(4_000_000_000_000)
+    );
+    let message = lab.error(&[&["run", "smoke"], &huge[..]].concat());
+    assert!(
+        message.contains("needs about 4.92 TB of disk") && message.contains("would not fit"),
+        "{message}"
+    );
+    assert!(!lab.path("data/artifacts").exists());
+}

@@ -21,7 +21,7 @@ fn trouble(kind: &str) -> String {
 }
 
 /// Of the processes that the environment noted, those that still live after a few seconds.
-fn survivors(lab: &Lab) -> Vec<String> {
+pub fn survivors(lab: &Lab) -> Vec<String> {
     let (noted, start) = (fs::read_to_string(lab.path("processes")).unwrap(), Instant::now());
     let is_alive =
         |pid: &&str| fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z"));

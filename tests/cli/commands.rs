@@ -110,3 +110,11 @@ fn map_gives_a_collected_frame_the_label_that_fuse_gave_it() {
     lab.write("text.png", "not a picture");
     assert!(lab.error(&["map", "text.png", "smoke"]).contains("cannot read the picture text.png"));
 }
+
+#[test]
+fn a_manifest_defines_a_new_task() {
+    let lab = Lab::empty();
+    lab.write("quarry.toml", "task = 'quarry'\n[tasks.quarry]\nprompt = 'Mine stone'\ntarget = 'stone'\ntool = 'pickaxe'\nlimit = 50\ndistance = [2, 6]\n");
+    assert_eq!(lab.json(&["check-env", "quarry.toml"])["step_limit"], 50);
+    assert!(lab.run(&["quarry.toml", "stage=collect"]).summary("collect")["successes"].as_u64() > Some(0));
+}

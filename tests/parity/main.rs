@@ -6,5 +6,6 @@ mod jump;
 mod mineclip;
 mod pairing;
 mod returns;
+mod unet;
 mod vectors;
 mod zoom;

@@ -1,9 +1,9 @@
-use lsi_nn::Weights;
+use lsi_nn::{Source, TorchFile, Weights};
 use lsi_score::{Clip, ClipConfig, clip_tokens};
-use tch::{Device, Tensor};
+use tch::{Device, Kind, Tensor};
 
-use crate::vectors::Within::Absolute;
-use crate::vectors::{Formula, Vectors, assert_close, frame, json};
+use crate::vectors::Within::{Absolute, Either};
+use crate::vectors::{Formula, Vectors, assert_close, frame, json, list, number, path};
 
 #[test]
 fn both_variants_at_full_size() {
@@ -49,4 +49,18 @@ fn both_variants_at_full_size() {
 fn the_tokenizer_frames_and_cuts_a_text() {
     assert_eq!(clip_tokens("A photo of a cat")[..8], [49406, 320, 1125, 539, 320, 2368, 49407, 0]);
     assert_eq!(clip_tokens(&"cat ".repeat(100))[75..], [2368, 49407]);
+}
+
+/// Its tensors share storage, and have offsets and transposed strides.
+#[test]
+fn a_torch_file_is_read_whatever_its_layout() {
+    let file = TorchFile::open(&path("containers/mineclip_tiny.pth"), |key| {
+        Some(key.strip_prefix("state_dict.")?.to_owned())
+    })
+    .unwrap();
+    for row in json("containers/mineclip_tiny.json")["tensors"].as_array().unwrap() {
+        let tensor = file.read(row[0].as_str().unwrap()).unwrap();
+        assert_eq!(tensor.size(), list::<i64>(&row[1]));
+        assert_close("sum", &tensor.sum(Kind::Double), &Tensor::from(number(&row[3])), Either(1e-6));
+    }
 }

@@ -42,6 +42,8 @@ impl Row for Step {
     const FILE: &'static str = "steps.parquet";
 }
 
+pub type EpisodeHash = blake3::Hash;
+
 /// An episode in memory. `truth` and `maps` have a row for each step, or none at all.
 #[derive(Clone, Debug, Default)]
 pub struct Episode {
@@ -57,7 +59,7 @@ impl Episode {
         self.steps.last().expect("an episode starts with its reset")
     }
 
-    pub fn content_hash(&self) -> blake3::Hash {
+    pub fn content_hash(&self) -> EpisodeHash {
         let mut hasher = blake3::Hasher::new();
         for (step, frame) in self.steps.iter().zip(&self.frames) {
             hasher

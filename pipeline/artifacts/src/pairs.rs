@@ -7,7 +7,7 @@ use lsi_vision::{Frame, Size};
 use serde::{Deserialize, Serialize};
 
 use crate::array::Field;
-use crate::episodes::{FRAMES, Step};
+use crate::episodes::{EpisodeHash, FRAMES, Step};
 use crate::table::{self, Row};
 
 /// `[step, side, side]`, 255 for a map of 1.
@@ -18,10 +18,12 @@ pub const ZOOMED_FRAMES: Field<u8> = Field::new("zoomed_frames.zarr");
 pub const ZOOMED_MAPS: Field<u8> = Field::new("zoomed_maps.zarr");
 const SHARD_ROWS: usize = 1024;
 
-/// How far a step came towards being a jump. The first three name the rule that refused it.
+/// How far a step came towards being a jump. Those before `OffCentre` name the rule that refused it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Decision {
+    /// Imported episodes do not say why a step is no pair.
+    Unknown,
     BelowThreshold,
     NoRegion,
     NoGain,
@@ -107,7 +109,7 @@ impl Row for JumpPair {
 }
 
 /// The letter keeps spreadsheets from reading an id as a number.
-pub fn pair_id(episode: &blake3::Hash, step: u32) -> String {
+pub fn pair_id(episode: &EpisodeHash, step: u32) -> String {
     let hash = blake3::Hasher::new().update(episode.as_bytes()).update(&step.to_le_bytes()).finalize();
     format!("p{}", &hash.to_hex()[..16])
 }

@@ -1,10 +1,13 @@
 //! `lsi`: runs the pipeline and looks into its store.
 
 mod artifacts;
+mod check_env;
+mod import;
 mod manifest;
 mod map;
 mod output;
 mod pipeline;
+mod resources;
 mod runs;
 
 use std::num::NonZeroUsize;
@@ -48,6 +51,10 @@ enum Command {
     Config(Settings),
     /// Draw affordance maps and jump decisions on your own pictures
     Map(map::Options),
+    /// Try the environment for a few steps, save a frame, and name what is missing
+    CheckEnv(check_env::Options),
+    /// Bring screenshots, or the authors' episodes or checkpoints, into the store
+    Import(import::Options),
     /// List the artifacts in the store
     Ls {
         /// Also list shards, rounds and checkpoints
@@ -102,6 +109,8 @@ fn execute(cli: Cli) -> Result<()> {
         Command::Path(Settings { settings }) => runs::path(&context, &settings),
         Command::Config(Settings { settings }) => runs::config(&context, &settings),
         Command::Map(options) => map::map(&context, &options),
+        Command::CheckEnv(options) => check_env::check(&context, &options),
+        Command::Import(options) => import::import(&context, &options),
         Command::Ls { all } => artifacts::list(&context, all),
         Command::Show { id } => artifacts::show(&context, &id),
     }

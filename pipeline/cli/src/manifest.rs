@@ -13,7 +13,7 @@ macro_rules! built_in {
 }
 
 const BUILT_IN: &[BuiltIn] =
-    built_in!["quick", "smoke", "paper", "siglip", "gymnasium", "miniworld", "tasks"];
+    built_in!["quick", "smoke", "paper", "siglip", "gymnasium", "miniworld", "vizdoom", "minedojo", "tasks"];
 /// The named nodes, in running order.
 pub const NODES: [&str; 11] = [
     "collect",

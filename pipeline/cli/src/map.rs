@@ -21,7 +21,7 @@ use serde_json::json;
 use crate::Context;
 use crate::manifest::Manifest;
 use crate::output::columns;
-use crate::pipeline::Pipeline;
+use crate::pipeline;
 
 const PICTURE_ENDINGS: [&str; 4] = ["png", "jpg", "jpeg", "gif"];
 
@@ -75,7 +75,7 @@ pub fn map(context: &Context, options: &Options) -> Result<()> {
 
     let map_of = mapper(context, &mut manifest, options.unet)?;
     manifest.stage = "relabel".to_owned();
-    let thresholds = match folder(&Pipeline::new(context, &manifest, false)?.status()?, "relabel") {
+    let thresholds = match folder(&pipeline::status(context, &manifest)?.stages, "relabel") {
         Ok(pairs) => files::read_json(&pairs.join(THRESHOLDS))?,
         Err(_) => Thresholds::ASSUMED,
     };
@@ -106,11 +106,11 @@ pub fn map(context: &Context, options: &Options) -> Result<()> {
 /// Makes whatever the chosen kind of map needs.
 fn mapper(context: &Context, manifest: &mut Manifest, use_unet: bool) -> Result<MapOf> {
     manifest.stage = if use_unet { "relabel" } else { "prompt" }.to_owned();
-    let (made, device) = (Pipeline::new(context, manifest, true)?.run(context)?, context.device.get()?);
+    let (made, device) = (pipeline::run(context, manifest)?, context.device.get()?);
     // An adopted target lists no ancestors, so each is looked up as a target of its own.
     let mut find = |name: &str| {
         manifest.stage = name.to_owned();
-        folder(&made, name).or_else(|_| folder(&Pipeline::new(context, manifest, true)?.run(context)?, name))
+        folder(&made, name).or_else(|_| folder(&pipeline::run(context, manifest)?, name))
     };
     if use_unet {
         let unet = Mapper::load(&find("train-unet")?, &find("prompt")?, device)?;

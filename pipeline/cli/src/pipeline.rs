@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
+use lsi_artifacts::episodes::SPACES;
 use lsi_collect::Actor;
-use lsi_engine::{Graph, NodeId, Outcome};
+use lsi_engine::{Graph, NodeId, Outcome, State, Status};
 use lsi_env::{Environment, Kind, RandomPolicy};
 use lsi_nn::DeviceChoice;
 use lsi_relabel::Models;
@@ -13,8 +14,8 @@ use lsi_train_agent::model::Sampling;
 use lsi_train_agent::{AgentPolicy, load_agent};
 use lsi_train_unet::Mapper;
 
-use crate::Context;
 use crate::manifest::Manifest;
+use crate::{Context, resources};
 
 /// The fingerprint of a stage's source, from `build.rs`.
 macro_rules! code {
@@ -22,97 +23,111 @@ macro_rules! code {
         env!(concat!("LSI_CODE_", $stage))
     };
 }
+pub(crate) use code;
 
-pub struct Pipeline {
-    graph: Graph,
-    target: NodeId,
+const MOST_STEPS: usize = 100_000_000;
+
+pub fn status(context: &Context, manifest: &Manifest) -> Result<Status> {
+    let (graph, target) = wire(context, manifest, false)?;
+    lsi_engine::status(&graph, target)
 }
 
-impl Pipeline {
-    /// Only a pipeline that `will_run` downloads what it lacks.
-    pub fn new(context: &Context, manifest: &Manifest, will_run: bool) -> Result<Self> {
-        let (m, device) = (manifest, context.device);
-        let mut graph = Graph::new(context.store.clone(), &m.adopt)?;
-        let env = Environment::new(&m.env, &m.task, m.task())?;
-
-        let actor = actor(&mut graph, m.collect.agent.as_deref(), &env, device)?;
-        let steps = m
-            .collect
-            .steps
-            .unwrap_or(m.zoom.steps_needed().max(m.relabel.steps).next_multiple_of(m.collect.shard));
-        ensure!(
-            steps <= 100_000_000,
-            "`zoom.frames` times `zoom.every` is {steps} steps, and the limit is 100 million"
+/// Downloads the models that the plan needs, refuses it if it cannot fit, and runs it.
+pub fn run(context: &Context, manifest: &Manifest) -> Result<Vec<Outcome>> {
+    let (mut graph, mut target) = wire(context, manifest, false)?;
+    let mut status = lsi_engine::status(&graph, target)?;
+    if status.awaits_download {
+        (graph, target) = wire(context, manifest, true)?;
+        status = lsi_engine::status(&graph, target)?;
+    }
+    if status.stages.iter().all(|stage| stage.state == State::Cached) {
+        return Ok(status.stages);
+    }
+    resources::check(context, status.needs)?;
+    if manifest.scorer.is_mini() && manifest.env.kind != Kind::Voxel && graph.adopted("scorer").is_none() {
+        eprintln!(
+            "warning: the `mini` scorer knows only the built-in world; the `gymnasium` manifest uses SigLIP"
         );
-        let collect_code = if m.collect.agent.is_some() {
-            concat!(code!("collect"), code!("train-agent"))
-        } else {
-            code!("collect")
-        };
-        let collect = lsi_collect::add(graph.with_code(collect_code), &m.collect, steps, &env, &actor);
-        // What a later stage would ask of `collect` must not stand in the way of collecting.
-        if m.stage == "collect" {
-            return Ok(Self { graph, target: collect.whole });
-        }
-        let zoom = lsi_zoom::add(graph.with_code(code!("zoom")), &m.zoom, &collect)?;
-
-        let may_download = will_run && m.stage != "zoom";
-        if will_run && m.scorer.is_mini() && m.env.kind != Kind::Voxel && graph.adopted("scorer").is_none() {
-            eprintln!(
-                "warning: the `mini` scorer knows only the built-in world; the `gymnasium` manifest uses SigLIP"
-            );
-        }
-        let scorer = lsi_score::add_scorer(
-            graph.with_code(code!("score")),
-            &m.scorer,
-            env.size(),
-            device,
-            may_download,
-        )?;
-        let prompt = lsi_score::add_prompt(&mut graph, m.prompt(), &m.score, &m.scorer, scorer, device);
-        let score = lsi_score::add_scores(&mut graph, &zoom, scorer, prompt, device);
-        let labels = lsi_fuse::add(graph.with_code(code!("fuse")), &m.fuse, &score).whole;
-
-        let inputs = lsi_train_unet::Inputs { zoom: zoom.whole, labels, prompt };
-        let unet = lsi_train_unet::add(graph.with_code(code!("train-unet")), &m.train_unet, inputs, device)?;
-        let models = Models { unet, scorer, prompt };
-        if graph.named(&m.stage).is_none() {
-            let pairs =
-                lsi_relabel::add(graph.with_code(code!("relabel")), &m.relabel, &collect, models, device)?;
-            let inputs =
-                lsi_train_agent::Inputs { pairs, side: m.relabel.rules.size, models, env: env.clone() };
-            let agent =
-                lsi_train_agent::add(graph.with_code(code!("train-agent")), &m.train_agent, inputs, device)?;
-            lsi_evaluate::add(
-                graph.with_code(code!("evaluate")),
-                &m.evaluate,
-                lsi_evaluate::Inputs { agent, unet, prompt, env },
-                device,
-            );
-        }
-        Ok(Self { target: graph.named(&m.stage).expect("every stage is in the graph"), graph })
     }
+    execute(context, &graph, target)
+}
 
-    pub fn status(&self) -> Result<Vec<Outcome>> {
-        lsi_engine::status(&self.graph, self.target)
-    }
+pub fn execute(context: &Context, graph: &Graph, target: NodeId) -> Result<Vec<Outcome>> {
+    let machine = || {
+        let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim().to_owned();
+        let device =
+            context.device.get().map_or(String::new(), |device| format!("{device:?}").to_lowercase());
+        let facts = [
+            ("host", host),
+            ("device", device),
+            ("threads", context.threads.to_string()),
+            ("lsi", env!("CARGO_PKG_VERSION").to_owned()),
+        ];
+        BTreeMap::from(facts.map(|(name, fact)| (name.to_owned(), fact)))
+    };
+    lsi_engine::run(graph, target, &machine)
+}
 
-    pub fn run(&self, context: &Context) -> Result<Vec<Outcome>> {
-        let machine = || {
-            let host =
-                std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim().to_owned();
-            let device =
-                context.device.get().map_or(String::new(), |device| format!("{device:?}").to_lowercase());
-            let facts = [
-                ("host", host),
-                ("device", device),
-                ("threads", context.threads.to_string()),
-                ("lsi", env!("CARGO_PKG_VERSION").to_owned()),
-            ];
-            BTreeMap::from(facts.map(|(name, fact)| (name.to_owned(), fact)))
-        };
-        lsi_engine::run(&self.graph, self.target, &machine)
-    }
+/// The whole graph, and the node of the manifest's `stage`.
+fn wire(context: &Context, m: &Manifest, may_download: bool) -> Result<(Graph, NodeId)> {
+    let (mut graph, device) = (Graph::new(context.store.clone(), &m.adopt)?, context.device);
+    let env = Environment::new(&m.env, &m.task, m.task())?;
+
+    let actor = actor(&mut graph, m.collect.agent.as_deref(), &env, device)?;
+    let has_unet = graph.adopted("train-unet").is_some() || m.train_unet.updates == 0;
+    let steps_needed = if has_unet { m.relabel.steps } else { m.relabel.steps.max(m.zoom.steps_needed()) };
+    ensure!(
+        steps_needed <= MOST_STEPS,
+        "`zoom.frames` times `zoom.every` is {steps_needed} steps, and the limit is 100 million"
+    );
+    let collect_code = if m.collect.agent.is_some() {
+        concat!(code!("collect"), code!("train-agent"))
+    } else {
+        code!("collect")
+    };
+    let add_collect = |graph: &mut Graph, name: &str, needed: usize| {
+        let steps = m.collect.steps.unwrap_or(needed.next_multiple_of(m.collect.shard));
+        lsi_collect::add(graph.with_code(collect_code), name, &m.collect, steps, &env, &actor)
+    };
+    let collect = add_collect(&mut graph, "collect", steps_needed);
+    // Screenshots are all labelled, and since they have no actions, `relabel` gets rollouts of its own.
+    let is_screenshots =
+        graph.adopted("collect").is_some_and(|artifact| !artifact.path.join(SPACES).exists());
+    let (zoom, episodes) = match is_screenshots {
+        true => (
+            lsi_zoom::Params { every: 1, frames: collect.layout.rows, ..m.zoom.clone() },
+            add_collect(&mut graph, "rollouts", m.relabel.steps),
+        ),
+        false => (m.zoom.clone(), collect.clone()),
+    };
+    let zoom = lsi_zoom::add(graph.with_code(code!("zoom")), &zoom, &collect, env.size())?;
+
+    let scorer =
+        lsi_score::add_scorer(graph.with_code(code!("score")), &m.scorer, env.size(), device, may_download);
+    let prompt = lsi_score::add_prompt(&mut graph, m.prompt(), &m.score, &m.scorer, scorer, device);
+    let score = lsi_score::add_scores(&mut graph, &zoom, scorer, prompt, device);
+    let labels = lsi_fuse::add(graph.with_code(code!("fuse")), &m.fuse, &score).whole;
+
+    let inputs = lsi_train_unet::Inputs {
+        labelled: [zoom.whole, labels, prompt],
+        frames: (zoom.layout.rows, env.size()),
+        may_download,
+    };
+    let unet = lsi_train_unet::add(graph.with_code(code!("train-unet")), &m.train_unet, inputs, device);
+    let models = Models { unet, scorer, prompt };
+    let pairs = lsi_relabel::add(graph.with_code(code!("relabel")), &m.relabel, &episodes, models, device)?;
+
+    let inputs = lsi_train_agent::Inputs { pairs, side: m.relabel.rules.size, models, env: env.clone() };
+    let agent = lsi_train_agent::add(graph.with_code(code!("train-agent")), &m.train_agent, inputs, device)?;
+    lsi_evaluate::add(
+        graph.with_code(code!("evaluate")),
+        &m.evaluate,
+        lsi_evaluate::Inputs { agent, unet, prompt, env },
+        device,
+    );
+
+    let target = graph.named(&m.stage).expect("every stage is in the graph");
+    Ok((graph, target))
 }
 
 /// Who collects: a random policy, or the agent with this id and the U-Net that it was trained with.
@@ -129,23 +144,8 @@ fn actor(
             policy: Rc::new(move |_, _| Ok(Box::new(RandomPolicy { actions: env.spaces()?.actions }))),
         });
     };
-    let agent = graph.store().find(id).context("`collect.agent`")?;
-    ensure!(
-        agent.name == "train-agent",
-        "`collect.agent`: {id} is an artifact of `{}`, not of `train-agent`",
-        agent.name
-    );
-    let mut ancestor = |name: &str| {
-        let id = agent
-            .provenance
-            .lineage
-            .get(name)
-            .with_context(|| format!("`collect.agent`: its lineage has no {name}"))?;
-        let artifact = graph.store().artifact(id)?;
-        anyhow::Ok(graph.add_existing(&format!("collect.agent's {name}"), artifact))
-    };
-    let (unet, prompt) = (ancestor("train-unet")?, ancestor("prompt")?);
-    let agent = graph.add_existing("collect.agent", agent);
+    let [agent, unet, prompt] =
+        graph.add_foreign("collect.agent", id, ["train-agent", "train-unet", "prompt"])?;
     Ok(Actor {
         inputs: vec![agent, unet, prompt],
         policy: Rc::new(move |job, seed| {

@@ -9,10 +9,10 @@ use serde_json::json;
 use crate::Context;
 use crate::manifest::Manifest;
 use crate::output::{columns, figures};
-use crate::pipeline::Pipeline;
+use crate::{pipeline, resources};
 
 pub fn run(context: &Context, settings: &[String]) -> Result<()> {
-    let outcomes = Pipeline::new(context, &Manifest::load(settings)?, true)?.run(context)?;
+    let outcomes = pipeline::run(context, &Manifest::load(settings)?)?;
     context.print(&json!({ "stages": outcomes }), || {
         let Some(path) = outcomes.last().and_then(|target| target.path.as_ref()) else {
             return table(&outcomes);
@@ -23,12 +23,12 @@ pub fn run(context: &Context, settings: &[String]) -> Result<()> {
 }
 
 pub fn status(context: &Context, settings: &[String]) -> Result<()> {
-    let outcomes = Pipeline::new(context, &Manifest::load(settings)?, false)?.status()?;
-    context.print(&json!({ "stages": outcomes }), || table(&outcomes))
+    let status = pipeline::status(context, &Manifest::load(settings)?)?;
+    context.print(&status, || table(&status.stages) + &resources::describe(context, status.needs))
 }
 
 pub fn path(context: &Context, settings: &[String]) -> Result<()> {
-    let outcomes = Pipeline::new(context, &Manifest::load(settings)?, false)?.status()?;
+    let outcomes = pipeline::status(context, &Manifest::load(settings)?)?.stages;
     let Outcome { name, id, path, reason, .. } = outcomes.last().expect("a plan has a target");
     let path = path.as_ref().with_context(|| {
         format!("{name} is not in the store: {reason}\nhint: `lsi run` with the same arguments makes it")

@@ -90,6 +90,32 @@ impl Graph {
         self.push(Node::new(key, move |_| bail!("artifact {id} has left the store")), Some(artifact))
     }
 
+    /// Adds another run's artifact, which must be of the first of `names`, and its ancestors of the others.
+    pub fn add_foreign<const N: usize>(
+        &mut self,
+        key: &str,
+        reference: &str,
+        names: [&str; N],
+    ) -> Result<[NodeId; N]> {
+        let artifact = self.store.find(reference).with_context(|| format!("`{key}`"))?;
+        ensure!(
+            artifact.name == names[0],
+            "`{key}`: {reference} is an artifact of `{}`, not of `{}`",
+            artifact.name,
+            names[0]
+        );
+        let mut nodes = [self.add_existing(key, artifact.clone()); N];
+        for (node, name) in nodes.iter_mut().zip(names).skip(1) {
+            let id = artifact
+                .provenance
+                .lineage
+                .get(name)
+                .with_context(|| format!("`{key}`: {reference} has no `{name}` in its lineage"))?;
+            *node = self.add_existing(&format!("{key}'s {name}"), self.store.artifact(id)?);
+        }
+        Ok(nodes)
+    }
+
     pub(crate) fn add_existing_part(&mut self, name: &str, kind: &'static str, artifact: Artifact) -> NodeId {
         let node = self.add_existing(name, artifact);
         self.entries[node.0].node.part = Some(kind);

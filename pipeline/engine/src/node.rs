@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::recipe::flatten;
-use crate::{Job, Layout, NodeId};
+use crate::{Job, Layout, Needs, NodeId};
 
 type Work = Box<dyn Fn(&Job) -> Result<()>>;
 type Check = Box<dyn Fn() -> Result<()>>;
@@ -23,7 +23,9 @@ pub struct Node {
     pub(crate) layout: Option<Layout>,
     pub(crate) amount: (usize, &'static str),
     pub(crate) supersedes: Option<NodeId>,
+    pub(crate) needs: Needs,
     pub(crate) waits_for: Option<String>,
+    pub(crate) refusal: Option<String>,
     pub(crate) check: Option<Check>,
     pub(crate) work: Work,
 }
@@ -39,10 +41,22 @@ impl Node {
             layout: None,
             amount: (0, ""),
             supersedes: None,
+            needs: Needs::default(),
             waits_for: None,
+            refusal: None,
             check: None,
             work: Box::new(work),
         }
+    }
+
+    /// Stands for a node whose settings are wrong. That is an error only for a plan that needs it.
+    pub fn refused(name: &str, error: anyhow::Error) -> Self {
+        Self { refusal: Some(format!("{error:#}")), ..Self::new(name, |_| Ok(())) }
+    }
+
+    /// Stands for a node whose key cannot be known until `model` is fetched. Such a plan is not run.
+    pub fn awaiting_download(name: &str, model: &str) -> Self {
+        Self { waits_for: Some(format!("{model} is not downloaded yet")), ..Self::new(name, |_| Ok(())) }
     }
 
     /// Makes this a part of the node of its name, which is added after its parts.
@@ -86,9 +100,14 @@ impl Node {
         self
     }
 
-    /// The key cannot be known yet, for this reason. Only plans that are not run hold such nodes.
-    pub fn waits_for(mut self, reason: String) -> Self {
-        self.waits_for = Some(reason);
+    /// Lets later stages read this node's rows in shards.
+    pub fn layout(mut self, layout: Layout) -> Self {
+        self.layout = Some(layout);
+        self
+    }
+
+    pub fn needs(mut self, needs: Needs) -> Self {
+        self.needs = needs;
         self
     }
 

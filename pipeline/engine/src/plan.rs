@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
 use crate::recipe::Recipe;
-use crate::{ArtifactId, Graph, NodeId};
+use crate::{ArtifactId, Graph, Needs, NodeId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -28,9 +28,20 @@ pub struct Outcome {
     pub path: Option<PathBuf>,
 }
 
+#[derive(Debug, Serialize)]
+pub struct Status {
+    pub stages: Vec<Outcome>,
+    /// What the pending nodes would take.
+    pub needs: Needs,
+    #[serde(skip)]
+    pub awaits_download: bool,
+}
+
 /// What is cached on the way to `target`, what would run, and why.
-pub fn status(graph: &Graph, target: NodeId) -> Result<Vec<Outcome>> {
-    Ok(Plan::new(graph, target)?.outcomes())
+pub fn status(graph: &Graph, target: NodeId) -> Result<Status> {
+    let plan = Plan::new(graph, target)?;
+    let awaits_download = plan.order.iter().any(|node| graph.node(*node).waits_for.is_some());
+    Ok(Status { stages: plan.outcomes(), needs: plan.needs(&plan.pending()), awaits_download })
 }
 
 pub(crate) struct Plan<'a> {
@@ -46,6 +57,9 @@ impl<'a> Plan<'a> {
         let order = graph.ancestry(target);
         let mut files: BTreeMap<_, BTreeMap<_, Vec<_>>> = BTreeMap::new();
         for &node in &order {
+            if let Some(refusal) = &graph.node(node).refusal {
+                bail!("{refusal}");
+            }
             for (key, path) in &graph.node(node).files {
                 let hash = graph.store.hash_outside(path).with_context(|| key.clone())?;
                 files.entry(node).or_default().entry(key.clone()).or_default().push(hash);

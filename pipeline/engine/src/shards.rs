@@ -54,8 +54,7 @@ impl Graph {
             })
             .collect();
         let nodes: Vec<NodeId> = shards.iter().map(|shard| shard.node).collect();
-        let mut whole = join(nodes.clone()).inputs(nodes);
-        whole.layout = Some(layout);
+        let whole = join(nodes.clone()).inputs(nodes).layout(layout);
         Sharded { whole: self.add(whole), layout, shards }
     }
 

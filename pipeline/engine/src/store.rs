@@ -93,6 +93,10 @@ impl Store {
         Ok((store, artifact))
     }
 
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
     pub fn path(&self, id: &ArtifactId) -> PathBuf {
         self.root.join("artifacts").join(id.as_str())
     }

@@ -51,7 +51,11 @@ impl Bench {
         let mut last = None;
         for round in 0..count {
             let node = self.node("train", round, last.as_slice()).part("round").param("round", round);
-            last = Some(graph.add(node.supersedes(last)));
+            last = Some(graph.add(node.supersedes(last).needs(Needs {
+                disk: 10,
+                memory: round as u64,
+                device_memory: 0,
+            })));
         }
         let whole = graph.add(self.node("train", "end", last.as_slice()).param("train.rounds", count));
         (graph, whole)
@@ -63,7 +67,7 @@ impl Bench {
 }
 
 fn reasons((graph, target): (Graph, NodeId)) -> Vec<String> {
-    status(&graph, target).unwrap().into_iter().map(|outcome| outcome.reason).collect()
+    status(&graph, target).unwrap().stages.into_iter().map(|outcome| outcome.reason).collect()
 }
 
 #[test]
@@ -93,12 +97,14 @@ fn adopting_an_artifact_adopts_its_ancestors() {
     let bench = Bench::new();
     let first = bench.run(bench.chain(3, "", &[])).0;
     let (graph, _) = bench.chain(-3, "", &[("copy", first[1].id.as_ref().unwrap().as_str())]);
-    assert_eq!(status(&graph, graph.named("sign").unwrap()).unwrap()[0].id, first[0].id);
+    assert_eq!(status(&graph, graph.named("sign").unwrap()).unwrap().stages[0].id, first[0].id);
 }
 
 #[test]
 fn superseded_rounds_are_deleted_and_remade_only_when_needed() {
     let bench = Bench::new();
+    let (graph, target) = bench.rounds(3);
+    assert_eq!(status(&graph, target).unwrap().needs, Needs { disk: 20, memory: 2, device_memory: 0 });
     bench.run(bench.rounds(3));
     assert_eq!(bench.graph(&[]).store().ids().unwrap().len(), 2);
     assert_eq!(reasons(bench.rounds(4)), ["train.rounds: 3 -> 4 (3 of 4 rounds cached)"]);

@@ -3,7 +3,7 @@ use std::rc::Rc;
 use anyhow::Result;
 use lsi_artifacts::episodes::{Episode, FRAMES, SPACES, Step, TRUTH};
 use lsi_artifacts::{SUMMARY, files, table};
-use lsi_engine::{Graph, Job, Layout, Node, NodeId, Sharded};
+use lsi_engine::{Graph, Job, Layout, Needs, Node, NodeId, Sharded};
 use lsi_env::{Environment, Policy, Purpose, Worlds, derive_seed};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -34,6 +34,7 @@ pub struct Actor {
 
 pub fn add(
     graph: &mut Graph,
+    name: &str,
     params: &Params,
     steps: usize,
     env: &Rc<Environment>,
@@ -46,17 +47,20 @@ pub fn add(
         if actor.inputs.is_empty() { node.without("env.parallel") } else { node }
     };
     let shard = |index: usize, rows: std::ops::Range<usize>| {
+        // Frames compress to about two thirds. In memory, a shard's last episode may overrun it.
+        let pixels = (rows.len() * env.size().area()) as u64;
+        let needs = Needs { disk: 2 * pixels, memory: 12 * pixels, device_memory: 0 };
         let (env, policy, count) = (env.clone(), actor.policy.clone(), rows.len());
-        let node = Node::new("collect", move |job| {
+        let node = Node::new(name, move |job| {
             let mut policy = policy(job, derive_seed(seed, "collect", index as u64))?;
             let episodes =
                 env.gather(policy.as_mut(), Worlds::new(Purpose::Collecting, seed, index), count)?;
             write_shard(job, &env, episodes, count, shard_rows)
         });
-        declare(node).inputs(actor.inputs.clone()).amount(count, "steps")
+        declare(node).inputs(actor.inputs.clone()).needs(needs).amount(count, "steps")
     };
     let join = |shards: Vec<NodeId>| {
-        let node = Node::new("collect", move |job| {
+        let node = Node::new(name, move |job| {
             let (parts, out) = (job.inputs(&shards), job.out());
             for array in [FRAMES, TRUTH].iter().filter(|array| array.is_in(parts[0])) {
                 array.join(&parts, out, shard_rows)?;
@@ -72,7 +76,7 @@ pub fn add(
         });
         declare(node).param("collect.steps", steps)
     };
-    graph.add_sharded("collect", Layout { rows: steps, shard_rows }, shard, join)
+    graph.add_sharded(name, Layout { rows: steps, shard_rows }, shard, join)
 }
 
 /// Writes exactly `rows` rows, so that shards line up with Zarr's and join without copying.

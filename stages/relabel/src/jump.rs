@@ -1,6 +1,7 @@
 //! Whether a map shows a far target that is worth a jump.
 
-use lsi_artifacts::pairs::Decision;
+use lsi_artifacts::episodes::Step;
+use lsi_artifacts::pairs::{Decision, Evidence};
 use lsi_vision::{Plane, Size, sigmoid};
 use serde::{Deserialize, Serialize};
 
@@ -109,6 +110,30 @@ impl Thresholds {
 }
 
 impl Candidate {
+    /// The evidence for a step's decision, without its rewards. `size` is the map's.
+    pub fn evidence(&self, step: &Step, zoomed_gaussian: Option<f64>, size: Size) -> Evidence {
+        let rect = self.zoom.map(|zoom| zoom.rect);
+        let share = |edge: Option<usize>, side: usize| edge.map(|edge| edge as f32 / side as f32);
+        Evidence {
+            episode: step.episode,
+            step: step.step,
+            decision: self.decide(zoomed_gaussian),
+            intrinsic: 0.0,
+            score: 0.0,
+            gaussian_score: self.scores.gaussian as f32,
+            clip_score: None,
+            kurtosis: self.scores.kurtosis as f32,
+            jump_score: self.scores.jump as f32,
+            threshold: self.threshold as f32,
+            x0: share(rect.map(|rect| rect.x0), size.width),
+            y0: share(rect.map(|rect| rect.y0), size.height),
+            x1: share(rect.map(|rect| rect.x1), size.width),
+            y1: share(rect.map(|rect| rect.y1), size.height),
+            zoomed_gaussian_score: zoomed_gaussian.map(|score| score as f32),
+            needed_gaussian_score: self.needed as f32,
+        }
+    }
+
     pub fn decide(&self, zoomed_gaussian: Option<f64>) -> Decision {
         match (&self.zoom, zoomed_gaussian) {
             _ if self.scores.jump <= self.threshold => Decision::BelowThreshold,

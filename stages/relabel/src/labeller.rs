@@ -2,7 +2,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use lsi_artifacts::episodes::{Episode, Step};
-use lsi_artifacts::pairs::{Decision, Evidence, JumpPair, Pairs, Views, pair_id};
+use lsi_artifacts::pairs::{Decision, Pairs, Views};
 use lsi_artifacts::{SUMMARY, files};
 use lsi_engine::Job;
 use lsi_score::{Prompt, Scorer, load_scorer};
@@ -15,7 +15,7 @@ use tch::{Device, Tensor};
 use crate::Models;
 use crate::intrinsic::{Form, Payer};
 use crate::jump::{Candidate, Centre, Thresholds};
-use crate::pairing::Trajectory;
+use crate::pairing::{Opening, Trajectory};
 
 /// Holds the [`Thresholds`] as a set of pairs left them.
 pub const THRESHOLDS: &str = "thresholds.json";
@@ -94,7 +94,11 @@ impl Labeller {
         for (row, (candidate, zoomed)) in candidates.iter().zip(&zoomed).enumerate() {
             let clip_score = clip_scores.as_ref().map(|scores| scores[row]);
             let terms = [candidate.scores.gaussian, clip_score.map_or(0.0, f64::from)];
-            let mut facts = describe(&episode.steps[row], candidate, zoomed.as_ref(), centre.weights.size);
+            let mut facts = candidate.evidence(
+                &episode.steps[row],
+                zoomed.as_ref().map(|zoomed| zoomed.gaussian),
+                centre.weights.size,
+            );
             (facts.intrinsic, facts.score, facts.clip_score) =
                 (payer.pay(terms) as f32, payer.score(terms) as f32, clip_score);
             if let (true, Some(zoom), Some(zoomed)) = (facts.decision.is_pair(), candidate.zoom, zoomed) {
@@ -109,23 +113,10 @@ impl Labeller {
             evidence.iter().map(|facts| (facts.score, facts.intrinsic)).unzip();
         let trajectory = Trajectory { steps: &episode.steps, scores: &scores, intrinsic: &intrinsic };
         let (hash, size, pairs) = (episode.content_hash(), Size::square(self.rules.size), &mut self.pairs);
-        for (row, zoomed, target_score, zoomed_intrinsic) in opened {
-            let closing = trajectory.close(row, target_score, self.rules.max_interval, self.rules.gamma);
-            let (step, landing) = (&episode.steps[row], closing.map(|closing| row + closing.interval));
-            pairs.jumps.push(JumpPair {
-                pair_id: pair_id(&hash, step.step),
-                episode: step.episode,
-                step: step.step,
-                row: (pairs.steps.len() + row) as u32,
-                is_jump: evidence[row].decision == Decision::Jump,
-                target_score,
-                interval: closing.map(|closing| closing.interval as u32),
-                reward_between: closing.map_or(0.0, |closing| closing.reward_between),
-                intrinsic_between: closing.map_or(0.0, |closing| closing.intrinsic_between),
-                reward: landing.map_or(0.0, |end| episode.steps[end].reward),
-                intrinsic: landing.map_or(zoomed_intrinsic, |end| intrinsic[end]),
-                is_terminal: landing.is_some_and(|end| episode.steps[end].is_terminal),
-            });
+        for (row, zoomed, target_score, intrinsic) in opened {
+            let opening =
+                Opening { row, is_jump: evidence[row].decision == Decision::Jump, target_score, intrinsic };
+            pairs.jumps.push(trajectory.pair(opening, &hash, pairs.steps.len(), &self.rules));
             push_view(&mut pairs.zoomed, &zoomed.frame, &zoomed.map, size);
         }
         episode
@@ -137,12 +128,8 @@ impl Labeller {
         pairs.evidence.extend(evidence);
     }
 
-    /// Writes the pairs, with what the next labeller needs to carry on from here.
     pub fn write(&self, folder: &Path) -> Result<()> {
-        self.pairs.write(folder, Size::square(self.rules.size))?;
-        files::write_json(&folder.join(RULES), &self.rules)?;
-        files::write_json(&folder.join(THRESHOLDS), &self.thresholds)?;
-        files::write_json(&folder.join(SUMMARY), &self.pairs.counts())
+        write_pairs(folder, &self.pairs, &self.rules, &self.thresholds)
     }
 
     /// Enlarges and maps every proposed box. Nothing follows an episode's last step, so it has no jump.
@@ -171,28 +158,12 @@ impl Labeller {
     }
 }
 
-/// The evidence for a step's decision, without its rewards.
-fn describe(step: &Step, candidate: &Candidate, zoomed: Option<&Zoomed>, size: Size) -> Evidence {
-    let rect = candidate.zoom.map(|zoom| zoom.rect);
-    let share = |edge: Option<usize>, side: usize| edge.map(|edge| edge as f32 / side as f32);
-    Evidence {
-        episode: step.episode,
-        step: step.step,
-        decision: candidate.decide(zoomed.map(|zoomed| zoomed.gaussian)),
-        intrinsic: 0.0,
-        score: 0.0,
-        gaussian_score: candidate.scores.gaussian as f32,
-        clip_score: None,
-        kurtosis: candidate.scores.kurtosis as f32,
-        jump_score: candidate.scores.jump as f32,
-        threshold: candidate.threshold as f32,
-        x0: share(rect.map(|rect| rect.x0), size.width),
-        y0: share(rect.map(|rect| rect.y0), size.height),
-        x1: share(rect.map(|rect| rect.x1), size.width),
-        y1: share(rect.map(|rect| rect.y1), size.height),
-        zoomed_gaussian_score: zoomed.map(|zoomed| zoomed.gaussian as f32),
-        needed_gaussian_score: candidate.needed as f32,
-    }
+/// Writes pairs, with what the next labeller needs to carry on from them.
+pub fn write_pairs(folder: &Path, pairs: &Pairs, rules: &Rules, thresholds: &Thresholds) -> Result<()> {
+    pairs.write(folder, Size::square(rules.size))?;
+    files::write_json(&folder.join(RULES), rules)?;
+    files::write_json(&folder.join(THRESHOLDS), thresholds)?;
+    files::write_json(&folder.join(SUMMARY), &pairs.counts())
 }
 
 fn push_view(views: &mut Views, frame: &Frame, map: &Plane, size: Size) {

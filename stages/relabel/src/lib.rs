@@ -9,5 +9,5 @@ pub mod pairing;
 pub mod region;
 mod stage;
 
-pub use labeller::{Labeller, Rules, THRESHOLDS};
+pub use labeller::{Labeller, Rules, THRESHOLDS, write_pairs};
 pub use stage::{Models, Params, add};

@@ -1,6 +1,18 @@
 //! Follows the real trajectory from a jump's start to where it first does as well as the zoomed frame.
 
-use lsi_artifacts::episodes::Step;
+use lsi_artifacts::episodes::{EpisodeHash, Step};
+use lsi_artifacts::pairs::{JumpPair, pair_id};
+
+use crate::Rules;
+
+/// A step whose zoomed frame made a jump pair.
+pub struct Opening {
+    pub row: usize,
+    pub is_jump: bool,
+    /// The zoomed frame's score, and the intrinsic reward that it would earn.
+    pub target_score: f32,
+    pub intrinsic: f32,
+}
 
 /// The columns of one episode that pairing reads.
 pub struct Trajectory<'a> {
@@ -20,6 +32,27 @@ pub struct Closing {
 }
 
 impl Trajectory<'_> {
+    /// A jump that is reached lands on what the closing step paid. `first_row` is where the episode starts in its table.
+    pub fn pair(&self, opening: Opening, episode: &EpisodeHash, first_row: usize, rules: &Rules) -> JumpPair {
+        let closing = self.close(opening.row, opening.target_score, rules.max_interval, rules.gamma);
+        let (step, landing) =
+            (&self.steps[opening.row], closing.map(|closing| opening.row + closing.interval));
+        JumpPair {
+            pair_id: pair_id(episode, step.step),
+            episode: step.episode,
+            step: step.step,
+            row: (first_row + opening.row) as u32,
+            is_jump: opening.is_jump,
+            target_score: opening.target_score,
+            interval: closing.map(|closing| closing.interval as u32),
+            reward_between: closing.map_or(0.0, |closing| closing.reward_between),
+            intrinsic_between: closing.map_or(0.0, |closing| closing.intrinsic_between),
+            reward: landing.map_or(0.0, |end| self.steps[end].reward),
+            intrinsic: landing.map_or(opening.intrinsic, |end| self.intrinsic[end]),
+            is_terminal: landing.is_some_and(|end| self.steps[end].is_terminal),
+        }
+    }
+
     /// Success closes a jump too. `None` if the episode or `max_interval` runs out first.
     pub fn close(&self, start: usize, target: f32, max_interval: usize, gamma: f64) -> Option<Closing> {
         let end = (start + 1..self.steps.len())

@@ -1,11 +1,11 @@
 use std::ops::Range;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use lsi_artifacts::array::Field;
 use lsi_artifacts::episodes::{Episode, FRAMES, SPACES, Step};
 use lsi_artifacts::labels::EMBEDDINGS;
 use lsi_artifacts::{files, table};
-use lsi_engine::{Graph, Job, Node, NodeId, Sharded};
+use lsi_engine::{Graph, Job, Layout, Node, NodeId, Sharded};
 use lsi_nn::{DeviceChoice, tensors};
 use lsi_score::load_scorer;
 use lsi_train_unet::Mapper;
@@ -62,15 +62,16 @@ pub fn add(
         "`relabel.size` must be 16, 32, 64 or 128, not {}",
         params.rules.size
     );
-    ensure!(
-        params.steps <= collect.layout.rows,
-        "`relabel.steps` = {}, and `collect` has {}\nhint: raise `collect.steps`",
-        params.steps,
-        collect.layout.rows
-    );
+    if params.steps > collect.layout.rows {
+        let error = anyhow!(
+            "`relabel.steps` = {}, and `collect` has {}\nhint: raise `collect.steps`",
+            params.steps,
+            collect.layout.rows
+        );
+        return Ok(graph.add(Node::refused("relabel", error)));
+    }
     let (mut maps, mut embeddings) = (Vec::new(), Vec::new());
-    for (shard, wanted) in
-        collect.shards.iter().zip(lsi_engine::Layout { rows: params.steps, ..collect.layout }.ranges())
+    for (shard, wanted) in collect.shards.iter().zip(Layout { rows: params.steps, ..collect.layout }.ranges())
     {
         let rows = shard.rows.start..shard.rows.start + wanted.len();
         maps.push(graph.add(maps_node(shard.node, rows.clone(), models, device)));

@@ -14,7 +14,7 @@ mod stage;
 
 pub use clip::{Clip, ClipConfig};
 pub use mineclip::{MINECLIP_CALIBRATION, clip_tokens};
-pub use model::{ScorerParams, add_scorer, load_scorer};
+pub use model::{ScorerParams, add_scorer, load_scorer, mineclip_node};
 pub use prompt::{CALIBRATION, Calibration, Prompt};
 pub use scorer::Scorer;
 pub use stage::{Params, add_prompt, add_scores};

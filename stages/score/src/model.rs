@@ -3,11 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use hf_hub::Cache;
-use hf_hub::api::sync::ApiBuilder;
 use lsi_artifacts::{WEIGHTS, files, table};
 use lsi_engine::{Graph, Node, NodeId};
-use lsi_nn::{DeviceChoice, Safetensors, Weights};
+use lsi_nn::{DeviceChoice, Safetensors, Weights, hub};
 use lsi_vision::Size;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -54,31 +52,15 @@ pub fn add_scorer(
     size: Size,
     device: DeviceChoice,
     may_download: bool,
-) -> Result<NodeId> {
-    if let Some(adopted) = graph.add_adopted("scorer") {
-        return Ok(adopted);
-    }
-    let (model, path) = (&params.model, Path::new(&params.model));
-    let is_hub_name = matches!(model.split('/').collect::<Vec<_>>()[..], [owner, _] if !owner.is_empty() && !owner.starts_with(['.', '~']))
-        && path.extension().is_none_or(|ending| ending != "pth" && ending != "pt");
-    let node = if params.is_mini() {
-        mini_node(params, size, device)
-    } else if path.is_file() {
-        mineclip_node(path.to_owned())
-    } else if path.is_dir() {
-        siglip_node(siglip::FILES.map(|file| path.join(file)))
-    } else if !is_hub_name {
-        bail!(
-            "`scorer.model`: there is no file or folder `{model}`\nhint: give `mini`, a MineCLIP .pth, a SigLIP folder, or a name such as google/siglip-base-patch16-224"
-        );
-    } else if let Some(paths) = from_hub(model, may_download)
-        .with_context(|| format!("`scorer.model`: `{model}` is not a folder, and cannot be downloaded"))?
-    {
-        siglip_node(paths)
-    } else {
-        Node::new("scorer", |_| Ok(())).waits_for(format!("{model} is not downloaded yet"))
-    };
-    Ok(graph.add(node))
+) -> NodeId {
+    graph.add_adopted("scorer").unwrap_or_else(|| {
+        let node = if params.is_mini() {
+            Ok(mini_node(params, size, device))
+        } else {
+            pretrained_node(&params.model, may_download)
+        };
+        graph.add(node.unwrap_or_else(|error| Node::refused("scorer", error.context("`scorer.model`"))))
+    })
 }
 
 pub fn load_scorer(folder: &Path, device: Device) -> Result<Box<dyn Scorer>> {
@@ -115,7 +97,21 @@ fn mini_node(params: &ScorerParams, size: Size, device: DeviceChoice) -> Node {
         .amount(params.mini.updates, "updates")
 }
 
-fn mineclip_node(path: PathBuf) -> Node {
+fn pretrained_node(model: &str, may_download: bool) -> Result<Node> {
+    Ok(match Path::new(model) {
+        path if path.is_file() => mineclip_node(path.to_owned()),
+        path if path.is_dir() => siglip_node(siglip::FILES.map(|file| path.join(file))),
+        _ if hub::is_name(model) => from_hub(model, may_download)?
+            .map_or_else(|| Node::awaiting_download("scorer", model), siglip_node),
+        _ => bail!(
+            "there is no file or folder `{model}`\n\
+             hint: give `mini`, a MineCLIP .pth, a SigLIP folder, or a name such as google/siglip-base-patch16-224"
+        ),
+    })
+}
+
+/// The `scorer` node for a released MineCLIP file.
+pub fn mineclip_node(path: PathBuf) -> Node {
     let (checked, read) = (path.clone(), path.clone());
     let node = Node::new("scorer", move |job| {
         let (file, config) = mineclip::open(&read)?;
@@ -155,18 +151,10 @@ fn save(folder: &Path, weights: &Weights, description: &Description) -> Result<(
     files::write_json(&folder.join(DESCRIPTION), description)
 }
 
-/// The model's files in the Hugging Face cache, which `transformers` shares.
-fn from_hub(name: &str, may_download: bool) -> Result<Option<[PathBuf; 3]>> {
-    let cache = Cache::from_env().model(name.to_owned());
+fn from_hub(model: &str, may_download: bool) -> Result<Option<[PathBuf; 3]>> {
     let mut paths = Vec::new();
     for file in siglip::FILES {
-        let path = match cache.get(file) {
-            Some(path) => path,
-            None if may_download => {
-                ApiBuilder::from_env().with_retries(3).build()?.model(name.to_owned()).get(file)?
-            }
-            None => return Ok(None),
-        };
+        let Some(path) = hub::file(model, file, may_download)? else { return Ok(None) };
         // The small file comes first, so that another kind of model is refused before its weights are fetched.
         if paths.is_empty() {
             SiglipConfig::read(&path)?;

@@ -3,13 +3,10 @@
 use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
-use fast_image_resize::images::{Image, ImageRef};
-use fast_image_resize::{FilterType, PixelType, ResizeAlg, ResizeOptions, Resizer};
 use lsi_artifacts::files;
 use lsi_nn::transformer::{self, Attention, Block, FeedForward, Mask, Projections};
 use lsi_nn::{Conv, Init, LayerNorm, Linear, Scope, tensors};
 use lsi_vision::{Frame, Rect, Size};
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use tch::{Kind, Tensor};
 use tokenizers::Tokenizer;
@@ -173,12 +170,12 @@ impl Siglip {
         }
     }
 
-    fn embed_frames(&self, frames: &[Frame]) -> Tensor {
-        let pixels =
-            tensors::standardise(&tensors::from_frames(frames), ([0.5; 3], [0.5; 3]), self.probe.device());
+    /// From bytes `[frame, side, side, RGB]`.
+    fn embed_frames(&self, frames: &Tensor) -> Tensor {
+        let pixels = tensors::standardise(frames, ([0.5; 3], [0.5; 3]), self.probe.device());
         let tokens = self.patches.forward(&pixels).flatten(2, 3).transpose(1, 2) + &self.patch_positions;
         let tokens = self.vision_norm.forward(&transformer::run(&self.vision_blocks, tokens, Mask::Open));
-        let probes = self.probe.expand([frames.len() as i64, -1, -1], false);
+        let probes = self.probe.expand([frames.size()[0], -1, -1], false);
         self.probe_feed_forward
             .forward(&self.probe_attention.forward(&probes, &tokens, Mask::Open))
             .squeeze_dim(1)
@@ -211,10 +208,11 @@ impl Scorer for SiglipScorer {
     }
 
     fn embed_batch(&self, crops: &[(&Frame, Rect)]) -> Tensor {
-        let size = self.model.size;
-        let frames: Vec<Frame> =
-            crops.par_iter().map(|(frame, crop)| bicubic(&frame.zoomed(*crop, crop.size()), size)).collect();
-        tensors::unit(&self.model.embed_frames(&frames))
+        let resize =
+            |(frame, crop): &(&Frame, Rect)| bicubic(frame.zoomed(*crop, crop.size()), self.model.size);
+        tensors::unit(
+            &self.model.embed_frames(&Tensor::cat(&crops.iter().map(resize).collect::<Vec<_>>(), 0)),
+        )
     }
 
     fn pool(&self, pictures: &Tensor, _levels: &[usize]) -> Tensor {
@@ -243,14 +241,14 @@ impl Scorer for SiglipScorer {
     }
 }
 
-/// Pillow's bicubic resize, which SigLIP's preprocessor uses.
-fn bicubic(frame: &Frame, size: Size) -> Frame {
-    let source =
-        ImageRef::new(frame.size.width as u32, frame.size.height as u32, &frame.pixels, PixelType::U8x3);
-    let mut resized = Image::new(size.width as u32, size.height as u32, PixelType::U8x3);
-    let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::CatmullRom));
-    Resizer::new()
-        .resize(&source.expect("a frame has three bytes for each pixel"), &mut resized, &options)
-        .expect("both are RGB");
-    Frame { size, pixels: resized.into_vec() }
+/// Pillow's bicubic resize, which SigLIP's preprocessor uses: across, then down, rounding to bytes after each.
+fn bicubic(frame: Frame, size: Size) -> Tensor {
+    let pass = |pixels: Tensor, height: usize| {
+        let resized =
+            pixels.internal_upsample_bicubic2d_aa([height as i64, size.width as i64], false, None, None);
+        (resized + 0.5).floor().clamp(0.0, 255.0)
+    };
+    let (height, pixels) =
+        (frame.size.height, tensors::from_frames(&[frame]).permute([0, 3, 1, 2]).to_kind(Kind::Float));
+    pass(pass(pixels, height), size.height).permute([0, 2, 3, 1]).to_kind(Kind::Uint8)
 }

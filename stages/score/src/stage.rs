@@ -1,4 +1,4 @@
-use std::cell::OnceCell;
+use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -80,15 +80,13 @@ pub fn add_scores(
 fn add_embeddings(graph: &mut Graph, zoom: &Sharded, scorer: NodeId, device: DeviceChoice) -> Sharded {
     let shard_rows = zoom.layout.shard_rows;
     // The shards share one loaded model, which the join frees.
-    let loaded = Rc::new(std::cell::RefCell::new(OnceCell::new()));
+    let loaded = Rc::new(RefCell::new(None));
     let shard = |index: usize, frames: Range<usize>| {
         let (source, loaded) = (zoom.shards[index].clone(), loaded.clone());
         let node = Node::new("embed", move |job| {
-            let loaded = loaded.borrow();
-            if loaded.get().is_none() {
-                loaded.set(load_scorer(job.input(scorer), device.get()?)?).ok();
-            }
-            let (model, folder) = (loaded.get().expect("it is loaded"), job.input(source.node));
+            let mut loaded = loaded.borrow_mut();
+            let model = loaded.take().map_or_else(|| load_scorer(job.input(scorer), device.get()?), Ok)?;
+            let (model, folder) = (loaded.insert(model), job.input(source.node));
             let scan: Scan = files::read_json(&folder.join(SCAN))?;
             let frames = FRAMES.open(folder)?.frames(source.rows.clone())?;
             let videos: Vec<_> = frames

@@ -5,13 +5,14 @@
 mod checkpoint;
 pub mod learn;
 pub mod model;
+mod needs;
 mod params;
 mod policy;
 mod replay;
 mod rounds;
 mod stage;
 
-pub use checkpoint::load_agent;
+pub use checkpoint::{AUTHORS_REWARD, checkpoint_node, load_agent};
 pub use params::{Learning, ModelParams, Params};
 pub use policy::AgentPolicy;
 pub use stage::{Inputs, add};

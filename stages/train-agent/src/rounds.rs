@@ -143,12 +143,9 @@ impl Training {
 
     fn first_learner(&self, pairs: &Path) -> Result<Learner> {
         let (config, device) = (self.config_for(pairs)?, self.device.get()?);
-        let (agent, weights) = match &self.init {
-            Some(path) => {
-                Weights::load(open_weights(path)?.as_ref(), device, |scope| Agent::new(scope, &config))?
-            }
-            None => Weights::initialise(self.params.seed, device, |scope| Agent::new(scope, &config))?,
-        };
+        let source = self.init.as_deref().map(open_weights).transpose()?;
+        let (agent, weights) =
+            Weights::start(source.as_deref(), self.params.seed, device, |scope| Agent::new(scope, &config))?;
         Ok(Learner::new(agent, weights, &self.params.learning))
     }
 

@@ -15,6 +15,7 @@ use lsi_relabel::Models;
 use crate::Params;
 use crate::checkpoint::{CONFIG, open_weights};
 use crate::model::Agent;
+use crate::needs::Estimate;
 use crate::replay::Replay;
 use crate::rounds::Training;
 
@@ -75,6 +76,7 @@ pub fn add(graph: &mut Graph, params: &Params, inputs: Inputs, device: DeviceCho
             .files("train-agent.init", training.init.clone().filter(|_| init_node.is_none()))
     };
 
+    let estimate = Estimate::new(params, inputs.side, training.env.size());
     let (mut pairs, mut checkpoint) = (vec![first_pairs], None);
     for round in 0..=rounds {
         if let (Some(checkpoint), None) = (checkpoint, &params.offline) {
@@ -82,7 +84,9 @@ pub fn add(graph: &mut Graph, params: &Params, inputs: Inputs, device: DeviceCho
             let node =
                 Node::new("train-agent", move |job| own.act(job, round, checkpoint, previous)).part("round");
             let node = training.env.declare(declare(node)).param("round", round);
-            pairs.push(graph.add(node.inputs([checkpoint, previous]).inputs(inputs.models.nodes())));
+            pairs.push(graph.add(
+                node.needs(estimate.acting()).inputs([checkpoint, previous]).inputs(inputs.models.nodes()),
+            ));
         }
         let (own, read) = (training.clone(), pairs.clone());
         let node =
@@ -97,7 +101,13 @@ pub fn add(graph: &mut Graph, params: &Params, inputs: Inputs, device: DeviceCho
             node = with_init(node).check(move || check_init(&own, stored_pairs.as_deref(), inputs.side));
         }
         let older = checkpoint.filter(|_| round == 1 || !(round - 1).is_multiple_of(params.keep_every));
-        checkpoint = Some(graph.add(node.supersedes(older).amount(training.updates_in(round), "updates")));
+        checkpoint = Some(
+            graph.add(
+                node.supersedes(older)
+                    .needs(estimate.learning(round))
+                    .amount(training.updates_in(round), "updates"),
+            ),
+        );
     }
 
     let (last, read) = (checkpoint.expect("round 0 always runs"), pairs.clone());

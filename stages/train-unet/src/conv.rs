@@ -14,7 +14,7 @@ struct Level {
     merge: Conv,
 }
 
-pub(crate) struct ConvUnet {
+pub struct ConvUnet {
     levels: Vec<Level>,
     head: Conv,
 }

@@ -2,43 +2,24 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use lsi_artifacts::{WEIGHTS, files};
-use lsi_nn::tensors::{self, MINECRAFT_PIXELS};
-use lsi_nn::{Safetensors, Scope, Weights};
+use lsi_nn::{Safetensors, Weights, tensors};
 use lsi_score::Prompt;
 use lsi_vision::{Frame, Plane, Size};
-use serde::{Deserialize, Serialize};
+use rayon::prelude::*;
 use tch::{Device, Tensor};
 
-use crate::conv::ConvUnet;
+use crate::network::{Architecture, DESCRIPTION, Network};
 
-pub(crate) const DESCRIPTION: &str = "unet.json";
 /// Activations of about this many pixels stay in the CPU's cache.
 const BATCH_PIXELS: usize = 1 << 16;
 
-/// What it takes to rebuild a trained network.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Architecture {
-    pub side: usize,
-    pub widths: Vec<i64>,
-    pub prompt_width: i64,
-}
-
 /// A U-Net with its prompt: frames in, affordance maps out.
 pub struct Mapper {
-    network: ConvUnet,
-    pub(crate) input_size: Size,
+    network: Network,
     prompt: Tensor,
 }
 
 impl Mapper {
-    pub(crate) fn new(scope: &Scope, architecture: &Architecture, prompt: &Prompt, device: Device) -> Self {
-        Self {
-            network: ConvUnet::new(scope, &architecture.widths, architecture.prompt_width),
-            input_size: Size::square(architecture.side),
-            prompt: Tensor::from_slice(&prompt.features[0]).unsqueeze(0).to(device),
-        }
-    }
-
     /// From the artifacts of `train-unet` and `prompt`.
     pub fn load(unet: &Path, prompt: &Path, device: Device) -> Result<Self> {
         let (architecture, prompt) =
@@ -47,31 +28,40 @@ impl Mapper {
             architecture.prompt_width == prompt.features[0].len() as i64,
             "the U-Net was trained with another scorer's prompts"
         );
-        let weights = Safetensors::open(&unet.join(WEIGHTS))?;
-        Ok(Weights::load(&weights, device, |scope| Self::new(scope, &architecture, &prompt, device))?.0)
+        let (network, _) = Weights::load(&Safetensors::open(&unet.join(WEIGHTS))?, device, |scope| {
+            Network::new(scope, &architecture)
+        })?;
+        Ok(Self { network, prompt: Tensor::from_slice(&prompt.features[0]).unsqueeze(0).to(device) })
     }
 
-    /// Each map covers its whole frame, at the network's own resolution.
+    /// Each map covers its whole frame, at a resolution that depends on the network.
     pub fn maps<'a>(&self, frames: impl IntoIterator<Item = &'a Frame>) -> Vec<Plane> {
         let frames: Vec<&Frame> = frames.into_iter().collect();
-        let map_batch = |batch: &[&Frame]| {
-            let resized: Vec<Frame> = batch.iter().map(|frame| frame.resized(self.input_size)).collect();
-            tensors::to_planes(&tch::no_grad(|| {
-                self.logits(&self.standardise(&tensors::from_frames(&resized))).sigmoid()
-            }))
-        };
-        frames.chunks((BATCH_PIXELS / self.input_size.area()).max(8)).flat_map(map_batch).collect()
+        let outputs = predict(&self.network, &frames, &self.prompt);
+        match self.network {
+            Network::Conv(..) => outputs,
+            Network::Swin(_) => {
+                outputs.par_iter().zip(frames).map(|(output, frame)| smooth(output, frame.size)).collect()
+            }
+        }
     }
+}
 
-    pub(crate) fn standardise(&self, frames: &Tensor) -> Tensor {
-        tensors::standardise(frames, MINECRAFT_PIXELS, self.prompt.device())
-    }
+/// The network's own output for one prompt, `[1, feature]`.
+pub(crate) fn predict(network: &Network, frames: &[&Frame], prompt: &Tensor) -> Vec<Plane> {
+    let (size, _) = network.sizes();
+    let predict_batch = |batch: &[&Frame]| {
+        let resized: Vec<Frame> = batch.iter().map(|frame| frame.resized(size)).collect();
+        tensors::to_planes(&tch::no_grad(|| {
+            network.logits(&tensors::from_frames(&resized), prompt).sigmoid()
+        }))
+    };
+    frames.chunks((BATCH_PIXELS / size.area()).max(8)).flat_map(predict_batch).collect()
+}
 
-    pub(crate) fn output_size(&self) -> Size {
-        self.input_size.scaled(0.5)
-    }
-
-    pub(crate) fn logits(&self, pixels: &Tensor) -> Tensor {
-        self.network.forward(pixels, &self.prompt)
-    }
+/// The paper's step from the Swin U-Net's output to a map: a blur 79 high and 51 wide at 160 x 256.
+pub fn smooth(output: &Plane, frame: Size) -> Plane {
+    output
+        .resized(frame)
+        .blurred(Size { height: (79 * frame.height / 160) | 1, width: (51 * frame.width / 256) | 1 })
 }

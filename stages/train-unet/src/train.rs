@@ -1,49 +1,59 @@
 use anyhow::{Result, ensure};
 use lsi_artifacts::metrics::Metric;
-use lsi_nn::{Adam, Weights, cosine_rate, tensors};
-use lsi_vision::{Frame, Plane, Rect, Size};
+use lsi_nn::{Adam, Sgd, Weights, cosine_rate, tensors};
+use lsi_vision::{Rect, Size};
+use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use tch::{Reduction, Tensor};
+use tch::{Device, Reduction, Tensor};
 
-use crate::{Mapper, Params};
+use crate::labelled::Labelled;
+use crate::params::Recipe;
+use crate::{Network, Params};
 
 const LOG_EVERY: usize = 25;
 /// The tightest crop that training sees, as a share of the frame's sides.
 const SMALLEST_CROP: f64 = 0.5;
 
-/// Fits the maps to the labels by mean squared error.
+enum Optimizer {
+    Adam(Adam),
+    Sgd(Sgd),
+}
+
 pub(crate) fn train(
-    mapper: &Mapper,
+    network: &Network,
     weights: &Weights,
-    frames: &[Frame],
-    labels: &[Plane],
+    sets: &[Labelled],
     params: &Params,
+    device: Device,
     advance: impl Fn(),
 ) -> Result<Vec<Metric>> {
-    let adam = Adam::new(weights, 1e-8, 1.0);
+    let mut optimizer = match params.recipe {
+        Recipe::Fast => Optimizer::Adam(Adam::new(weights, 1e-8, 1.0)),
+        Recipe::Paper => Optimizer::Sgd(Sgd::new(weights)),
+    };
     let (mut rng, mut metrics) = (ChaCha8Rng::seed_from_u64(params.seed), Vec::new());
     for update in 0..params.updates {
-        let (mut inputs, mut targets) = (Vec::new(), Vec::new());
-        for _ in 0..params.batch {
-            let index = rng.random_range(0..frames.len());
-            let crop = draw_crop(frames[index].size, &mut rng);
-            let (mut frame, mut label) = (
-                frames[index].zoomed(crop, mapper.input_size),
-                labels[index].zoomed(crop, mapper.output_size()),
-            );
-            if rng.random() {
-                frame.pixels.as_chunks_mut::<3>().0.chunks_mut(frame.size.width).for_each(<[_]>::reverse);
-                label.values.chunks_mut(label.size.width).for_each(<[_]>::reverse);
-            }
-            inputs.push(frame);
-            targets.extend(label.values);
-        }
-        let logits = mapper.logits(&mapper.standardise(&tensors::from_frames(&inputs)));
-        let targets = Tensor::from_slice(&targets).to(logits.device()).view_as(&logits);
-        let loss = logits.binary_cross_entropy_with_logits::<Tensor>(&targets, None, None, Reduction::Mean);
+        let [frames, prompts, labels] =
+            draw_batch(network, sets, params.batch, &mut rng).map(|tensor| tensor.to(device));
+        let logits = network.logits(&frames, &prompts);
+        let loss = match params.recipe {
+            // Squared error has no gradient where the sigmoid is flat, and can settle on an empty map.
+            Recipe::Fast => logits.binary_cross_entropy_with_logits::<Tensor>(
+                &labels.view_as(&logits),
+                None,
+                None,
+                Reduction::Mean,
+            ),
+            Recipe::Paper => logits.sigmoid().mse_loss(&labels.view_as(&logits), Reduction::Mean),
+        };
         loss.backward();
-        adam.step(cosine_rate(params.rate, update, params.updates)).map(drop)?;
+        match &mut optimizer {
+            Optimizer::Adam(adam) => adam.step(cosine_rate(params.rate, update, params.updates)).map(drop)?,
+            Optimizer::Sgd(sgd) => {
+                sgd.step(params.rate * (1.0 - update as f64 / params.updates as f64).powf(0.9))
+            }
+        }
         if (params.updates - 1 - update).is_multiple_of(LOG_EVERY) {
             let value = loss.double_value(&[]);
             ensure!(
@@ -55,6 +65,26 @@ pub(crate) fn train(
         advance();
     }
     Ok(metrics)
+}
+
+/// Frames, prompts and labels. Each prompt is drawn equally often, and half of the frames are mirrored.
+fn draw_batch(network: &Network, sets: &[Labelled], count: usize, rng: &mut impl Rng) -> [Tensor; 3] {
+    let ((input_size, output_size), mut frames, mut prompts, mut labels) =
+        (network.sizes(), Vec::new(), Vec::new(), Vec::new());
+    for _ in 0..count {
+        let set = sets.choose(rng).expect("there is a set");
+        let (index, crop) = (rng.random_range(0..set.first_held_out), draw_crop(set.scan.size, rng));
+        let (mut frame, mut label) =
+            (set.frames[index].zoomed(crop, input_size), set.labels[index].zoomed(crop, output_size));
+        if rng.random() {
+            frame.pixels.as_chunks_mut::<3>().0.chunks_mut(frame.size.width).for_each(<[_]>::reverse);
+            label.values.chunks_mut(label.size.width).for_each(<[_]>::reverse);
+        }
+        frames.push(frame);
+        prompts.push(&set.prompt.features[0]);
+        labels.extend(label.values);
+    }
+    [tensors::from_frames(&frames), Tensor::from_slice2(&prompts), Tensor::from_slice(&labels)]
 }
 
 /// Half of the samples are crops. A random walk has few close-ups, and the agent and its jumps have many.

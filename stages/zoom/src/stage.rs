@@ -1,11 +1,11 @@
 use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use lsi_artifacts::episodes::{FRAMES, Step, TRUTH};
 use lsi_artifacts::labels::{Crop, Sample};
 use lsi_artifacts::{SUMMARY, files, table};
-use lsi_engine::{Graph, Layout, Node, NodeId, Sharded};
+use lsi_engine::{Graph, Layout, Needs, Node, NodeId, Sharded};
 use lsi_vision::{Size, picture};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -50,16 +50,9 @@ impl Params {
     }
 }
 
-pub fn add(graph: &mut Graph, params: &Params, collect: &Sharded) -> Result<Sharded> {
+/// `size` is that of the environment's frames.
+pub fn add(graph: &mut Graph, params: &Params, collect: &Sharded, size: Size) -> Result<Sharded> {
     ensure!(params.levels.is_sorted_by(|a, b| a < b), "`zoom.levels` must rise, with no level twice");
-    ensure!(
-        graph.adopted("zoom").is_some() || (params.frames - 1) * params.every < collect.layout.rows,
-        "`zoom.frames` = {} at `zoom.every` = {} needs {} steps, and `collect` has {}\nhint: raise `collect.steps`, or lower those",
-        params.frames,
-        params.every,
-        params.steps_needed(),
-        collect.layout.rows
-    );
     let episodes = collect.whole;
     // A shard copies its frames. If `collect` grows it gives the same bytes, so nothing after it reruns.
     let shard = |_, frames: Range<usize>| {
@@ -69,9 +62,25 @@ pub fn add(graph: &mut Graph, params: &Params, collect: &Sharded) -> Result<Shar
             job.advance(count);
             Ok(())
         });
-        node.param("zoom", params).without("zoom.frames").inputs([episodes]).amount(count, "frames")
+        // The frames, and the labels and embeddings that later stages make of them.
+        let disk = count * (7 * size.area() + params.grid.pow(2) * 2048);
+        let needs = Needs { disk: disk as u64, ..Needs::default() };
+        node.param("zoom", params)
+            .without("zoom.frames")
+            .inputs([episodes])
+            .needs(needs)
+            .amount(count, "frames")
     };
     let join = |shards: Vec<NodeId>| {
+        if (params.frames - 1) * params.every >= collect.layout.rows {
+            let (Params { frames, every, .. }, needed, rows) =
+                (params, params.steps_needed(), collect.layout.rows);
+            let error = anyhow!(
+                "`zoom.frames` = {frames} at `zoom.every` = {every} needs {needed} steps, and `collect` has {rows}\n\
+                 hint: raise `collect.steps`, or lower those"
+            );
+            return Node::refused("zoom", error);
+        }
         let shard_rows = params.shard;
         Node::new("zoom", move |job| write_whole(&job.inputs(&shards), job.out(), shard_rows))
             .param("zoom", params)

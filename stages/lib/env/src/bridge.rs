@@ -9,7 +9,10 @@ use lsi_vision::Frame;
 use serde_json::{Value, json};
 
 use crate::child::{Child, Reply};
-use crate::{Env, Observation, Params};
+use crate::{Env, MinedojoTask, Observation, Params, Purpose};
+
+const GYMNASIUM: &str = include_str!("python/gymnasium_adapter.py");
+const MINEDOJO: &str = include_str!("python/minedojo_adapter.py");
 
 /// Failures with no finished episode between them, after which the run stops.
 const MOST_FAILURES: usize = 4;
@@ -18,7 +21,10 @@ const PATIENCE: f64 = 10.0;
 
 pub(crate) struct Bridge {
     params: Params,
+    /// The request that launches the environment.
+    greeting: Value,
     spaces: Spaces,
+    is_deterministic: bool,
     child: Option<Child>,
     /// The requests of the present episode, from its reset on.
     requests: Vec<Value>,
@@ -27,13 +33,16 @@ pub(crate) struct Bridge {
 }
 
 impl Bridge {
-    pub fn start(params: &Params, limit: u32) -> Result<Self> {
-        let (child, reply) = launch(params)?;
-        let spaces =
-            Spaces { actions: reply.actions, limit: reply.limit.map_or(limit, |own| own.min(limit)) };
+    pub fn start(params: &Params, minedojo: Option<&MinedojoTask>, limit: u32) -> Result<Self> {
+        let mut greeting = serde_json::to_value(params)?;
+        greeting["task"] = json!(minedojo);
+        greeting["adapter"] = json!(if minedojo.is_some() { MINEDOJO } else { GYMNASIUM });
+        let (child, Reply { actions, limit: own_limit, is_deterministic, .. }) = launch(params, &greeting)?;
         Ok(Self {
             params: params.clone(),
-            spaces,
+            greeting,
+            spaces: Spaces { actions, limit: own_limit.map_or(limit, |own| own.min(limit)) },
+            is_deterministic,
             child: Some(child),
             requests: Vec::new(),
             last_frame: None,
@@ -43,7 +52,10 @@ impl Bridge {
 
     /// Sends one request, launching a child if there is none. A child that fails is stopped.
     fn send(&mut self, request: &Value) -> Result<Observation> {
-        let mut child = self.child.take().map_or_else(|| launch(&self.params).map(|(child, _)| child), Ok)?;
+        let mut child = self
+            .child
+            .take()
+            .map_or_else(|| launch(&self.params, &self.greeting).map(|(child, _)| child), Ok)?;
         let patience = if request.get("reset").is_some() { PATIENCE } else { 1.0 };
         let (reply, frame) = child.ask(request, patience * self.params.timeout)?;
         let frame = frame.context("the environment sent no frame")?.resized(self.params.size.into());
@@ -53,6 +65,9 @@ impl Bridge {
 
     /// Brings a new child to where the episode was and repeats `request`. `None` if it got elsewhere.
     fn replay(&mut self, request: &Value) -> Result<Option<Observation>> {
+        if !self.is_deterministic {
+            return Ok(None);
+        }
         let mut frame = None;
         for earlier in self.requests.clone() {
             let observation = self.send(&earlier)?;
@@ -103,7 +118,9 @@ impl Env for Bridge {
         }
         (self.requests, self.last_frame) = (Vec::new(), None);
         loop {
-            if let Some(observation) = self.advance(json!({ "reset": seed }))? {
+            if let Some(observation) =
+                self.advance(json!({ "reset": seed, "is_evaluation": Purpose::Evaluating.owns(seed) }))?
+            {
                 return Ok(observation);
             }
         }
@@ -118,9 +135,10 @@ impl Env for Bridge {
     }
 }
 
-fn launch(params: &Params) -> Result<(Child, Reply)> {
+fn launch(params: &Params, greeting: &Value) -> Result<(Child, Reply)> {
     let mut child = Child::spawn(params)?;
-    let (reply, _) = (child.ask(&serde_json::to_value(params)?, PATIENCE * params.timeout))
-        .with_context(|| format!("cannot launch `env.id` = {}", params.id.as_deref().unwrap_or_default()))?;
+    let name = params.id.as_deref().unwrap_or("MineDojo");
+    let (reply, _) =
+        child.ask(greeting, PATIENCE * params.timeout).with_context(|| format!("cannot launch {name}"))?;
     Ok((child, reply))
 }

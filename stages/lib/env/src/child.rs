@@ -16,7 +16,7 @@ use serde_json::Value;
 
 use crate::{Events, Params};
 
-const SCRIPT: &str = include_str!("bridge.py");
+const SCRIPT: &str = include_str!("python/bridge.py");
 const MAX_HEADER_BYTES: u64 = 1 << 20;
 const MAX_FRAME_SIDE: usize = 4096;
 const OUTPUT_SHOWN_BYTES: u64 = 2000;
@@ -28,6 +28,8 @@ pub(crate) struct Reply {
     #[serde(default)]
     pub actions: usize,
     pub limit: Option<u32>,
+    #[serde(default)]
+    pub is_deterministic: bool,
     #[serde(default)]
     pub events: Events,
 }

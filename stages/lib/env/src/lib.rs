@@ -12,7 +12,7 @@ use anyhow::Result;
 pub use environment::Environment;
 use lsi_artifacts::episodes::Spaces;
 use lsi_vision::Frame;
-pub use params::{Kind, Params, Task};
+pub use params::{Kind, MinedojoTask, Params, Task};
 pub use runner::{Budget, Choice, Policy, RandomPolicy, Turn};
 pub use worlds::{Purpose, Worlds, derive_seed};
 

@@ -9,12 +9,13 @@ use serde::{Deserialize, Serialize};
 pub enum Kind {
     Voxel,
     Gymnasium,
+    Minedojo,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Params {
-    /// `voxel` is the built-in world. `gymnasium` runs `env.id` in Python.
+    /// `voxel` is the built-in world. `gymnasium` runs `env.id` in Python, and `minedojo` runs Minecraft.
     pub kind: Kind,
     /// The height and width of a frame. Frames of another size are resized.
     #[schemars(inner(range(min = 16, max = 1024)))]
@@ -22,7 +23,7 @@ pub struct Params {
     /// Ticks for which each of `env.moves` is held.
     #[schemars(range(min = 1, max = 100))]
     pub repeat: u32,
-    /// The actions that repeat. Unset: walking and jumping in the built-in world, and none elsewhere.
+    /// The actions that repeat. Unset: walking and jumping in the built-in world and MineDojo, and none elsewhere.
     pub moves: Option<Vec<usize>>,
     /// The most ticks in an episode, in place of the task's limit.
     #[schemars(range(min = 1, max = 100_000))]
@@ -32,7 +33,7 @@ pub struct Params {
     pub parallel: usize,
     /// A Gymnasium id. `module:Name-v0` imports the module first.
     pub id: Option<String>,
-    /// Keyword arguments for `gymnasium.make`.
+    /// Keyword arguments for `gymnasium.make`, or for MineDojo's task.
     #[serde(default)]
     pub options: BTreeMap<String, serde_json::Value>,
     /// Environment variables for the Python process.
@@ -65,4 +66,20 @@ pub struct Task {
     /// The range of the nearest target's distance from the spawn, in blocks. Unset: 12 to 35.
     #[schemars(inner(range(max = 100)))]
     pub distance: Option<[u32; 2]>,
+    pub minedojo: Option<MinedojoTask>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct MinedojoTask {
+    /// The item to obtain in MineDojo.
+    pub item: String,
+    /// The biome. Unset: any.
+    pub biome: Option<String>,
+    /// The item in the main hand.
+    pub hand: Option<String>,
+    /// A mob to spawn within 15 blocks.
+    pub mob: Option<String>,
+    /// Resets by teleport between two full resets. Evaluation always resets fully.
+    pub fast_resets: u32,
 }

@@ -9,6 +9,12 @@ pub enum Purpose {
     Evaluating,
 }
 
+impl Purpose {
+    pub(crate) fn owns(self, seed: u32) -> bool {
+        seed & 3 == self as u32
+    }
+}
+
 /// A sequence of episode seeds. They fit 32 bits, which some environments need.
 #[derive(Clone, Copy, Debug)]
 pub struct Worlds {

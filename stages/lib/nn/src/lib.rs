@@ -2,8 +2,10 @@
 
 mod adam;
 mod device;
+pub mod hub;
 mod layers;
 mod native;
+mod sgd;
 mod source;
 pub mod tensors;
 pub mod transformer;
@@ -12,5 +14,6 @@ mod weights;
 pub use adam::{Adam, cosine_rate};
 pub use device::{DeviceChoice, configure};
 pub use layers::{Conv, LayerNorm, Linear};
+pub use sgd::Sgd;
 pub use source::{Safetensors, Source, TorchFile};
 pub use weights::{Init, Scope, Weights};

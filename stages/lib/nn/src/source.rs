@@ -15,6 +15,11 @@ const MAX_HEADER_BYTES: u64 = 100 << 20;
 
 /// Where a network's tensors come from.
 pub trait Source {
+    /// Whether this tensor is meant to come from here. A backbone covers only part of a network.
+    fn covers(&self, _name: &str) -> bool {
+        true
+    }
+
     fn shape(&self, name: &str) -> Option<Vec<i64>>;
 
     /// A tensor for which `shape` has answered.
@@ -95,6 +100,7 @@ impl Source for TorchFile {
         let tensor = self.0.get(name).with_context(|| format!("there is no tensor `{name}`"))?;
         let kind = match tensor.dtype() {
             DType::F64 => Kind::Double,
+            DType::I64 => Kind::Int64,
             DType::F32 => Kind::Float,
             DType::F16 => Kind::Half,
             DType::BF16 => Kind::BFloat16,

@@ -52,22 +52,8 @@ impl Scope<'_> {
 pub struct Weights(pub BTreeMap<String, Tensor>);
 
 impl Weights {
-    /// Each tensor is drawn from the seed and its name alone, so it is the same on every device.
     pub fn initialise<N>(seed: u64, device: Device, network: impl FnOnce(&Scope) -> N) -> Result<(N, Self)> {
-        let supply = |name: &str, shape: &[i64], init: Init| {
-            let count = shape.iter().product::<i64>() as usize;
-            let values = match init {
-                Init::Constant(value) => vec![value; count],
-                Init::Spread(deviation) => {
-                    let mut rng =
-                        ChaCha8Rng::from_seed(blake3::hash(format!("{seed} {name}").as_bytes()).into());
-                    let width = (12f64.sqrt() * deviation) as f32;
-                    (0..count).map(|_| width * (rng.random::<f32>() - 0.5)).collect()
-                }
-            };
-            Ok(Tensor::f_from_slice(&values)?.view(shape).f_to(device)?.detach())
-        };
-        Self::build(&supply, network)
+        Self::start(None, seed, device, network)
     }
 
     pub fn load<N>(
@@ -75,17 +61,41 @@ impl Weights {
         device: Device,
         network: impl FnOnce(&Scope) -> N,
     ) -> Result<(N, Self)> {
-        let supply = |name: &str, shape: &[i64], _| {
-            check_shape(source, name, shape)?;
-            Ok(source.read(name)?.f_to_kind(Kind::Float)?.f_to(device)?)
+        Self::build(&|name, shape, _| read(source, name, shape, device), network)
+    }
+
+    /// Reads what `source` covers, and initialises the rest.
+    pub fn start<N>(
+        source: Option<&dyn Source>,
+        seed: u64,
+        device: Device,
+        network: impl FnOnce(&Scope) -> N,
+    ) -> Result<(N, Self)> {
+        let supply = |name: &str, shape: &[i64], init: Init| match source.filter(|source| source.covers(name))
+        {
+            Some(source) => read(source, name, shape, device),
+            None => Ok(draw(seed, name, shape, init)?.f_to(device)?),
         };
         Self::build(&supply, network)
     }
 
     /// Finds the first tensor that is missing or of the wrong shape, without reading any.
     pub fn check<N>(source: &dyn Source, network: impl FnOnce(&Scope) -> N) -> Result<()> {
-        Self::build(&|name, shape, _| check_shape(source, name, shape).map(|()| placeholder(shape)), network)
-            .map(drop)
+        let supply = |name: &str, shape: &[i64], _| {
+            if source.covers(name) {
+                check_shape(source, name, shape)?;
+            }
+            Ok(placeholder(shape))
+        };
+        Self::build(&supply, network).map(drop)
+    }
+
+    /// The size of a network's tensors, without making them.
+    pub fn bytes<N>(network: impl FnOnce(&Scope) -> N) -> u64 {
+        let weights = Self::build(&|_, shape, _| Ok(placeholder(shape)), network)
+            .map(|(_, weights)| weights)
+            .unwrap_or_default();
+        weights.0.values().map(|tensor| (tensor.numel() * size_of::<f32>()) as u64).sum()
     }
 
     /// The tensors whose names start with `prefix`. They share memory with these.
@@ -110,6 +120,25 @@ impl Weights {
         let (weights, error) = found.into_inner();
         error.map_or(Ok((network, weights)), Err)
     }
+}
+
+/// From the seed and the name alone, so a tensor is the same on every device.
+fn draw(seed: u64, name: &str, shape: &[i64], init: Init) -> Result<Tensor> {
+    let count = shape.iter().product::<i64>() as usize;
+    let values = match init {
+        Init::Constant(value) => vec![value; count],
+        Init::Spread(deviation) => {
+            let mut rng = ChaCha8Rng::from_seed(blake3::hash(format!("{seed} {name}").as_bytes()).into());
+            let width = (12f64.sqrt() * deviation) as f32;
+            (0..count).map(|_| width * (rng.random::<f32>() - 0.5)).collect()
+        }
+    };
+    Ok(Tensor::f_from_slice(&values)?.view(shape).detach())
+}
+
+fn read(source: &dyn Source, name: &str, shape: &[i64], device: Device) -> Result<Tensor> {
+    check_shape(source, name, shape)?;
+    Ok(source.read(name)?.f_to_kind(Kind::Float)?.f_to(device)?)
 }
 
 fn check_shape(source: &dyn Source, name: &str, expected: &[i64]) -> Result<()> {

@@ -17,7 +17,7 @@ import socket
 import sys
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 Message = dict[str, Any]
 
@@ -25,31 +25,28 @@ PR_SET_CHILD_SUBREAPER = 36
 SECONDS_TO_CLOSE = 2.0
 
 
-class Gymnasium:
-    """A Gymnasium environment with pixel observations and discrete actions."""
+class Adapter(Protocol):
+    """One kind of environment. The first request carries the source of a module with such a class."""
 
-    def __init__(self, params: Message) -> None:
-        import gymnasium
+    actions: int
+    limit: int | None
+    is_deterministic: bool
 
-        self.env = gymnasium.make(params["id"], **params["options"])
-        self.key = params["key"]
-        space = self.env.action_space
-        if not isinstance(space, gymnasium.spaces.Discrete):
-            sys.exit(f"the actions must be Discrete, not {space}")
-        self.actions, self.first_action = int(space.n), int(space.start)
-        self.limit = self.env.spec.max_episode_steps if self.env.spec else None
+    def reset(self, seed: int, is_evaluation: bool) -> Any: ...
 
-    def reset(self, seed: int) -> Any:
-        return self.env.reset(seed=seed)[0]
+    def step(self, action: int) -> tuple[Any, Message]: ...
 
-    def step(self, action: int) -> tuple[Any, Message]:
-        observation, reward, terminated, truncated, info = self.env.step(self.first_action + action)
-        success = info.get("success", info.get("is_success", terminated and float(reward) > 0))
-        events = {"success": bool(success), "terminated": bool(terminated), "truncated": bool(truncated)}
-        return observation, {"reward": float(reward), **events}
+    def close(self) -> None: ...
 
-    def close(self) -> None:
-        self.env.close()
+
+def launch(params: Message) -> Adapter:
+    module: Message = {"__name__": "adapter"}
+    try:
+        exec(compile(params["adapter"], "adapter.py", "exec"), module)
+        adapter: Adapter = module["Adapter"](params)
+    except ModuleNotFoundError as error:
+        sys.exit(f"{sys.executable} lacks a package: {error}\nhint: install it, or set `env.python` or LSI_PYTHON")
+    return adapter
 
 
 def rgb_frame(observation: Any, key: str | None) -> Any:
@@ -71,7 +68,7 @@ def rgb_frame(observation: Any, key: str | None) -> Any:
     return np.broadcast_to(frame, (*frame.shape[:2], 3))
 
 
-def hold(env: Gymnasium, action: int, ticks: int) -> tuple[Any, Message]:
+def hold(env: Adapter, action: int, ticks: int) -> tuple[Any, Message]:
     """Repeats an action for `ticks`, or until the episode ends."""
     reward, taken = 0.0, 0
     while True:
@@ -88,14 +85,15 @@ def serve(channel: socket.socket) -> None:
         channel.sendall(json.dumps(header).encode() + b"\n" + payload)
 
     requests = map(json.loads, channel.makefile("rb"))
-    with contextlib.closing(Gymnasium(next(requests))) as env:
-        reply({"actions": env.actions, "limit": env.limit})
+    params = next(requests)
+    with contextlib.closing(launch(params)) as env:
+        reply({"actions": env.actions, "limit": env.limit, "is_deterministic": env.is_deterministic})
         for request in requests:
             if "reset" in request:
-                observation, events = env.reset(request["reset"]), Message()
+                observation, events = env.reset(request["reset"], request["is_evaluation"]), Message()
             else:
                 observation, events = hold(env, request["action"], request["ticks"])
-            frame = rgb_frame(observation, env.key)
+            frame = rgb_frame(observation, params["key"])
             reply({"size": frame.shape[:2], "events": events}, frame.tobytes())
 
 

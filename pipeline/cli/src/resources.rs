@@ -1,0 +1,59 @@
+//! A plan's estimated needs against this machine's disk and memory.
+
+use std::fs::read_to_string;
+
+use anyhow::{Result, ensure};
+use indicatif::DecimalBytes;
+use lsi_engine::Needs;
+
+use crate::Context;
+
+/// The program itself, with libtorch.
+const BASE_MEMORY: u64 = 500_000_000;
+
+/// A line for the plan, or nothing if nothing is left to do.
+pub fn describe(context: &Context, needs: Needs) -> String {
+    if needs == Needs::default() {
+        return String::new();
+    }
+    let line = |(name, needed, available): (&str, u64, Option<u64>)| {
+        let available = available.map_or(String::new(), |bytes| format!(" (of {})", DecimalBytes(bytes)));
+        format!("{} of {name}{available}", DecimalBytes(needed))
+    };
+    format!("needs about {}\n", accounts(context, needs).map(line).join(" and "))
+}
+
+pub fn check(context: &Context, needs: Needs) -> Result<()> {
+    eprint!("{}", describe(context, needs));
+    let hints = [
+        "free some, choose another --store, or lower `collect.steps` or `train-agent.steps`",
+        "lower `train-agent.replay_mb`, a batch, a round or a shard",
+    ];
+    for ((name, needed, available), hint) in accounts(context, needs).into_iter().zip(hints) {
+        ensure!(
+            available.is_none_or(|available| needed <= available),
+            "this run would not fit in this machine's {name}\nhint: {hint}"
+        );
+    }
+    Ok(())
+}
+
+/// What is needed of each resource, and what there is, where that is known.
+fn accounts(context: &Context, needs: Needs) -> [(&'static str, u64, Option<u64>); 2] {
+    let on_gpu = context.device.get().is_ok_and(|device| device.is_cuda());
+    let memory = BASE_MEMORY + needs.memory + if on_gpu { 0 } else { needs.device_memory };
+    let volume = context.store.root().ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok());
+    [
+        ("disk", needs.disk, volume.map(|volume| volume.f_bavail * volume.f_frsize)),
+        ("memory", memory, total_memory()),
+    ]
+}
+
+/// The machine's, or the container's if that is less.
+fn total_memory() -> Option<u64> {
+    let machine =
+        read_to_string("/proc/meminfo").ok()?.split_whitespace().nth(1)?.parse::<u64>().ok()? * 1024;
+    let container =
+        read_to_string("/sys/fs/cgroup/memory.max").ok().and_then(|limit| limit.trim().parse().ok());
+    Some(machine.min(container.unwrap_or(u64::MAX)))
+}

@@ -1,0 +1,53 @@
+//! Estimates of what training takes, so that a run that cannot fit is refused before it starts.
+
+use lsi_engine::Needs;
+use lsi_nn::Weights;
+use lsi_vision::Size;
+
+use crate::Params;
+use crate::model::{Agent, AgentConfig};
+
+const FLOAT: u64 = 4;
+
+pub(crate) struct Estimate<'a> {
+    params: &'a Params,
+    side: u64,
+    frame: Size,
+    weights: u64,
+}
+
+impl<'a> Estimate<'a> {
+    /// `frame` is the environment's size, and `side` the agent's.
+    pub fn new(params: &'a Params, side: usize, frame: Size) -> Self {
+        // The number of actions hardly changes the size.
+        let config = AgentConfig { model: params.model.clone(), actions: 12, side, sees_map: true };
+        Self { params, side: side as u64, frame, weights: Weights::bytes(|scope| Agent::new(scope, &config)) }
+    }
+
+    /// A round's frames and maps are held at full size until they are labelled.
+    pub fn acting(&self) -> Needs {
+        let steps = self.params.round as u64;
+        Needs {
+            disk: steps * 3 * self.side.pow(2),
+            memory: steps * 8 * self.frame.area() as u64,
+            device_memory: self.weights,
+        }
+    }
+
+    pub fn learning(&self, round: usize) -> Needs {
+        let Params { model, learning, replay_mb, .. } = self.params;
+        let replay = ((round + 1) * self.params.round) as u64 * 9 * self.side.pow(2) / 2;
+        let rows = (learning.batch * learning.length + learning.jump_pairs) as u64;
+        // Encoder and decoder each keep three tensors a layer, and each layer is half of the one before.
+        let pictures = rows * 6 * self.side.pow(2) * model.depth as u64 / 2;
+        let state = 3 * (model.deter + model.stoch * model.classes)
+            + 3 * model.units * (model.actor_layers + model.critic_layers) as i64;
+        let imagination = (rows + learning.restarts as u64) * learning.horizon as u64 * state as u64;
+        Needs {
+            disk: 3 * self.weights,
+            memory: replay.min(*replay_mb as u64 * 1_000_000),
+            // Weights, gradients and Adam's two moments.
+            device_memory: 4 * self.weights + FLOAT * (pictures + imagination),
+        }
+    }
+}
