@@ -29,12 +29,21 @@ lsi *args: (build "lsi")
     done
     exec "{{ bin }}/lsi" "$@"
 
-# Query a run's tables: `just sql "SELECT ..." [MANIFEST...] [KEY=VALUE...]`
-sql query *args: (build "lsi") (build "lsi-audit")
-    @"{{ bin }}/lsi-audit" sql "$1" "$("{{ bin }}/lsi" path "${@:2}")"
+# Review a run's jump pairs in the browser: `just audit [MANIFEST...] [KEY=VALUE...]`
+audit *args: (build "lsi") (build "lsi-audit")
+    #!/usr/bin/env bash
+    set -euo pipefail
+    # The agent's pairs if it has been trained, and otherwise those that it would start from.
+    pairs=$("{{ bin }}/lsi" path stage=train-agent "$@" 2>/dev/null || "{{ bin }}/lsi" path stage=relabel "$@")
+    exec "{{ bin }}/lsi-audit" pairs "$pairs"
+
+# Set up, build, and call any `lsi-audit` command
+lsi-audit *args: (build "lsi-audit")
+    @exec "{{ bin }}/lsi-audit" "$@"
 
 # Run the tests. Arguments go to `cargo test`
-test *args: _torch (_pip "gymnasium==1.* pillow pyarrow zarr==3.*")
+test *args: _torch (_pip "gymnasium==1.* pillow playwright pyarrow tensorboard zarr==3.*")
+    @command -v chromium >/dev/null || just _apt chromium
     LSI_PYTHON="{{ python }}" cargo test --release --workspace --locked "$@"
 
 # Check formatting, lints and Python's types
@@ -81,15 +90,20 @@ _venv:
 _pip packages: _venv
     @set -f; "{{ python }}" -m pip install --quiet {{ packages }} >&2
 
+_apt *packages:
+    #!/usr/bin/env bash
+    set -euo pipefail
+    echo "Installing $* with apt-get. On a system without it, install their equivalents and run this again." >&2
+    as_root=(); [[ $EUID == 0 ]] || as_root=(sudo)
+    "${as_root[@]}" apt-get update -q >&2
+    "${as_root[@]}" apt-get install -qy "$@" >&2
+
 _miniworld: (_pip "miniworld==2.1.0")
     #!/usr/bin/env bash
     set -euo pipefail
     renders() { PYGLET_HEADLESS=true "{{ python }}" -c 'import gymnasium; gymnasium.make("miniworld:MiniWorld-OneRoom-v0")' >/dev/null; }
     if ! renders 2>/dev/null; then
-        echo "MiniWorld draws with EGL and OpenGL. Installing libegl1, libgl1, libglu1-mesa and libgl1-mesa-dri." >&2
-        as_root=(); [[ $EUID == 0 ]] || as_root=(sudo)
-        "${as_root[@]}" apt-get update -q >&2
-        "${as_root[@]}" apt-get install -qy libegl1 libgl1 libglu1-mesa libgl1-mesa-dri >&2
+        just _apt libegl1 libgl1 libglu1-mesa libgl1-mesa-dri
         renders
     fi
     touch "{{ cache }}/python/miniworld.done"

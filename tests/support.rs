@@ -51,7 +51,7 @@ impl Lab {
         };
         let mut command = Command::new(binaries.join(binary));
         command.args(words).current_dir(self.0.path()).env_remove("LSI_STORE");
-        command.env("PYTHONPATH", format!("{TESTS}/cli/python")).env("PYTHONDONTWRITEBYTECODE", "1");
+        command.env("PYTHONPATH", format!("{TESTS}/python")).env("PYTHONDONTWRITEBYTECODE", "1");
         command
     }
 
@@ -97,11 +97,11 @@ impl Lab {
             .count()
     }
 
-    /// Runs a script of `tests/cli/python`, and parses what it prints.
+    /// Runs a script of `tests/python`, and parses what it prints.
     #[track_caller]
     pub fn python(&self, script: &str, arguments: &[&Path]) -> Value {
         let mut command = Command::new(std::env::var("LSI_PYTHON").unwrap_or("python3".to_owned()));
-        command.arg(format!("{TESTS}/cli/python/{script}")).args(arguments).current_dir(self.0.path());
+        command.arg(format!("{TESTS}/python/{script}")).args(arguments).current_dir(self.0.path());
         serde_json::from_str(&succeeded(command.output().unwrap())).unwrap()
     }
 

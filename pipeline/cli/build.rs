@@ -43,7 +43,9 @@ fn fingerprint(folders: impl IntoIterator<Item = PathBuf>) -> String {
     let mut hasher = blake3::Hasher::new();
     for entry in folders.into_iter().flat_map(|folder| WalkDir::new(folder).sort_by_file_name()) {
         let path = entry.expect("the source is readable").into_path();
-        if path.extension().is_some_and(|ending| ["rs", "py", "cpp"].iter().any(|source| ending == *source))
+        if path
+            .extension()
+            .is_some_and(|ending| ["rs", "py", "cpp", "html", "css"].iter().any(|source| ending == *source))
             && !path.ends_with("tests.rs")
         {
             hasher.update(path.as_os_str().as_encoded_bytes());

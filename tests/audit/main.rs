@@ -1,5 +1,7 @@
-//! `lsi-audit`, driven as a user drives it.
+//! `lsi-audit` and the report, driven as a user drives them.
 
+mod pages;
 mod sql;
 #[path = "../support.rs"]
 mod support;
+mod verdicts;

@@ -1,4 +1,4 @@
-//! Gymnasium environments, well and badly behaved. `python/corridor.py` plays them all.
+//! Gymnasium environments, well and badly behaved. `tests/python/corridor.py` plays them all.
 
 use std::fs;
 use std::process::Stdio;

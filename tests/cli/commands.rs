@@ -13,19 +13,7 @@ fn every_artifact_opens_in_pyarrow_and_zarr() {
     let run = lab.run(&[]);
     let seen =
         lab.python("read_store.py", &[&lab.path("data"), run.folder("collect"), run.folder("relabel")]);
-    let stages = [
-        "collect",
-        "zoom",
-        "scorer",
-        "prompt",
-        "embed",
-        "score",
-        "fuse",
-        "train-unet",
-        "relabel",
-        "train-agent",
-        "evaluate",
-    ];
+    let stages: Vec<&str> = run.0.iter().map(|stage| stage["name"].as_str().unwrap()).collect();
     stages.iter().for_each(|stage| assert!(seen["opened"][stage].as_u64() >= Some(1), "{stage}"));
     let pixels = FRAMES.open(run.folder("collect")).unwrap().read(0..600).unwrap();
     assert_eq!(seen["pixel_sum"], pixels.iter().map(|byte| u64::from(*byte)).sum::<u64>());

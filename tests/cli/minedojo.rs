@@ -1,4 +1,4 @@
-//! The MineDojo adapter, against the stand-in in `python/minedojo_stand_in`.
+//! The MineDojo adapter, against the stand-in in `tests/python/minedojo_stand_in`.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -13,9 +13,8 @@ fn lab() -> Lab {
     lab.write("java", "#!/bin/sh\necho 'openjdk version \"1.8.0_402\"' >&2\n");
     fs::set_permissions(lab.path("java"), fs::Permissions::from_mode(0o755)).unwrap();
     let path = format!("{}:{}", lab.path("").display(), std::env::var("PATH").unwrap());
-    let variables = format!(
-        "PATH = {path:?}\nPYTHONPATH = '{TESTS}/cli/python/minedojo_stand_in'\nMINEDOJO_HEADLESS = '0'"
-    );
+    let variables =
+        format!("PATH = {path:?}\nPYTHONPATH = '{TESTS}/python/minedojo_stand_in'\nMINEDOJO_HEADLESS = '0'");
     lab.write("mc.toml", format!("[env]\nkind = 'minedojo'\nsize = [20, 32]\nrepeat = 1\nparallel = 1\n[env.variables]\n{variables}"));
     lab
 }

@@ -9,6 +9,7 @@ pub mod labels;
 pub mod metrics;
 pub mod pairs;
 pub mod table;
+pub mod verdicts;
 
 /// The headline figures of an artifact, which `lsi show` prints.
 pub const SUMMARY: &str = "summary.json";

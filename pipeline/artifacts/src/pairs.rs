@@ -1,9 +1,10 @@
 //! Labelled episodes: what `relabel` and every training round write, and the world model learns from.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use lsi_vision::{Frame, Size};
+use lsi_vision::{Frame, Rect, Size, picture};
 use serde::{Deserialize, Serialize};
 
 use crate::array::Field;
@@ -27,6 +28,8 @@ pub enum Decision {
     BelowThreshold,
     NoRegion,
     NoGain,
+    /// By a reviewer.
+    Rejected,
     /// A jump pair without the jump flag.
     OffCentre,
     Jump,
@@ -60,6 +63,23 @@ pub struct Evidence {
     pub zoomed_gaussian_score: Option<f32>,
     /// What the zoomed frame has to score to make a pair.
     pub needed_gaussian_score: f32,
+}
+
+impl Evidence {
+    pub fn zoom_box(&self) -> Option<[f32; 4]> {
+        Some([self.x0?, self.y0?, self.x1?, self.y1?])
+    }
+
+    /// The zoom box in a picture of `size`.
+    pub fn zoom_rect(&self, size: Size) -> Option<Rect> {
+        let [x0, y0, x1, y1] = self.zoom_box()?;
+        let near = |share: f32, side: usize| ((share * side as f32) as usize).min(side - 1);
+        let (x0, y0) = (near(x0, size.width), near(y0, size.height));
+        let far = |share: f32, near: usize, side: usize| {
+            ((share * side as f32).ceil() as usize).clamp(near + 1, side)
+        };
+        Some(Rect { x0, y0, x1: far(x1, x0, size.width), y1: far(y1, y0, size.height) })
+    }
 }
 
 impl Row for Evidence {
@@ -102,6 +122,8 @@ pub struct JumpPair {
     pub reward: f32,
     pub intrinsic: f32,
     pub is_terminal: bool,
+    /// How much the zoomed frame differs from the one reached, from 0 to 1. It is filled in on writing.
+    pub mismatch: Option<f32>,
 }
 
 impl Row for JumpPair {
@@ -178,7 +200,7 @@ impl Pairs {
         table::write(folder, &self.steps)?;
         table::write(folder, &self.evidence)?;
         table::write(folder, &self.short_pairs())?;
-        table::write(folder, &self.jumps)?;
+        table::write(folder, &self.measured_jumps())?;
         for (views, frames, maps) in [(&self.views, FRAMES, MAPS), (&self.zoomed, ZOOMED_FRAMES, ZOOMED_MAPS)]
         {
             frames.write_frames(folder, size, SHARD_ROWS, &views.frames)?;
@@ -202,6 +224,36 @@ impl Pairs {
             steps,
             jumps,
         })
+    }
+
+    /// Drops these pairs, and with them their jump flags. Returns the ids that were here.
+    pub fn reject(&mut self, ids: &BTreeSet<String>) -> Vec<String> {
+        let (jumps, zoomed, mut dropped) =
+            (std::mem::take(&mut self.jumps), std::mem::take(&mut self.zoomed), Vec::new());
+        for ((pair, frame), map) in jumps.into_iter().zip(zoomed.frames).zip(zoomed.maps) {
+            if ids.contains(&pair.pair_id) {
+                self.evidence[pair.row as usize].decision = Decision::Rejected;
+                dropped.push(pair.pair_id);
+            } else {
+                self.jumps.push(pair);
+                self.zoomed.frames.push(frame);
+                self.zoomed.maps.push(map);
+            }
+        }
+        dropped
+    }
+
+    /// Thumbnails are compared, because the two pictures never line up.
+    fn measured_jumps(&self) -> Vec<JumpPair> {
+        let measure = |(pair, zoomed): (&JumpPair, &Frame)| {
+            let mismatch = pair.interval.map(|interval| {
+                let [a, b] = [zoomed, &self.views.frames[(pair.row + interval) as usize]]
+                    .map(|frame| picture::resampled(frame, Size::square(4)).pixels);
+                a.iter().zip(&b).map(|(a, b)| f32::from(a.abs_diff(*b))).sum::<f32>() / (255 * a.len()) as f32
+            });
+            JumpPair { mismatch, ..pair.clone() }
+        };
+        self.jumps.iter().zip(&self.zoomed.frames).map(measure).collect()
     }
 
     fn short_pairs(&self) -> Vec<ShortPair> {

@@ -1,8 +1,13 @@
 //! `lsi-audit`: looks into what a run made. It needs no libtorch.
 
+mod checks;
+mod diff;
+mod labelling;
+mod review;
 mod sql;
 mod tables;
 
+use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -26,6 +31,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Open the page for reviewing jump pairs. With --json, only print what the checks found
+    Pairs(review::Options),
+    /// Say which pairs appeared, vanished or changed between two labellings, and which settings differ
+    Diff { a: String, b: String },
     /// Run SQL over artifacts and their lineage
     Sql(sql::Options),
 }
@@ -43,6 +52,19 @@ fn main() -> ExitCode {
 fn execute(cli: Cli) -> Result<()> {
     let store = Store::open(&cli.store)?;
     match cli.command {
+        Command::Pairs(options) => review::run(&store, &options, cli.json),
+        Command::Diff { a, b } => {
+            let diff = diff::Diff::between(&store, &a, &b)?;
+            print(if cli.json { serde_json::to_string_pretty(&diff)? } else { diff.to_text() })
+        }
         Command::Sql(options) => sql::run(&store, &options, cli.json),
+    }
+}
+
+fn print(text: String) -> Result<()> {
+    match writeln!(std::io::stdout(), "{}", text.trim_end()) {
+        // A reader such as `head` has seen enough.
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => Ok(written?),
     }
 }

@@ -1,5 +1,5 @@
 use std::fs::File;
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -69,9 +69,7 @@ pub fn run(store: &Store, options: &Options, json: bool) -> Result<()> {
         Some(out) => File::create(out)
             .and_then(|mut file| file.write_all(&bytes))
             .with_context(|| format!("cannot write {}", out.display())),
-        None => std::io::stdout()
-            .write_all(&bytes)
-            .or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error.into()) }),
+        None => crate::print(String::from_utf8(bytes)?),
     }
 }
 

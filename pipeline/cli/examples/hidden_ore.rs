@@ -15,7 +15,9 @@ const WORLDS: usize = 300;
 const VIEWS_PER_WORLD: usize = 20;
 
 fn main() -> Result<()> {
-    let [unet, prompt] = &std::env::args().skip(1).map(PathBuf::from).collect::<Vec<_>>()[..] else { bail!("usage: hidden_ore UNET PROMPT") };
+    let [unet, prompt] = &std::env::args().skip(1).map(PathBuf::from).collect::<Vec<_>>()[..] else {
+        bail!("usage: hidden_ore UNET PROMPT")
+    };
     let (mapper, size) = (Mapper::load(unet, prompt, tch::Device::Cpu)?, Size::square(64));
     let mut sums: BTreeMap<String, (f64, usize)> = BTreeMap::new();
     for index in 0..WORLDS {
@@ -26,7 +28,8 @@ fn main() -> Result<()> {
             let view = world.render(size);
             let shows_ore = view.things.contains(&Thing::IronOre);
             for (thing, value) in view.things.iter().zip(mapper.maps([&view.frame])[0].resized(size).values) {
-                let place = if *thing == Thing::Stone && world.is_in_cave() { ", from inside a cave" } else { "" };
+                let place =
+                    if *thing == Thing::Stone && world.is_in_cave() { ", from inside a cave" } else { "" };
                 if !shows_ore || *thing == Thing::IronOre {
                     let (sum, pixels) = sums.entry(format!("{thing:?}{place}")).or_default();
                     (*sum, *pixels) = (*sum + f64::from(value), *pixels + 1);
@@ -34,6 +37,7 @@ fn main() -> Result<()> {
             }
         }
     }
-    sums.iter().for_each(|(kind, (sum, pixels))| println!("{:.3}  {kind} ({pixels} pixels)", sum / *pixels as f64));
+    sums.iter()
+        .for_each(|(kind, (sum, pixels))| println!("{:.3}  {kind} ({pixels} pixels)", sum / *pixels as f64));
     Ok(())
 }

@@ -25,6 +25,8 @@ macro_rules! code {
 }
 pub(crate) use code;
 
+/// Beyond this, `collect` would run out of seeds for worlds.
+const MOST_SHARDS: usize = 16_384;
 const MOST_STEPS: usize = 100_000_000;
 
 pub fn status(context: &Context, manifest: &Manifest) -> Result<Status> {
@@ -80,6 +82,14 @@ fn wire(context: &Context, m: &Manifest, may_download: bool) -> Result<(Graph, N
         steps_needed <= MOST_STEPS,
         "`zoom.frames` times `zoom.every` is {steps_needed} steps, and the limit is 100 million"
     );
+    let shards = [
+        m.collect.steps.unwrap_or(steps_needed).div_ceil(m.collect.shard),
+        m.zoom.frames.div_ceil(m.zoom.shard),
+    ];
+    ensure!(
+        shards.iter().all(|count| *count <= MOST_SHARDS),
+        "a stage may have {MOST_SHARDS} shards\nhint: raise `collect.shard` or `zoom.shard`"
+    );
     let collect_code = if m.collect.agent.is_some() {
         concat!(code!("collect"), code!("train-agent"))
     } else {
@@ -117,7 +127,13 @@ fn wire(context: &Context, m: &Manifest, may_download: bool) -> Result<(Graph, N
     let models = Models { unet, scorer, prompt };
     let pairs = lsi_relabel::add(graph.with_code(code!("relabel")), &m.relabel, &episodes, models, device)?;
 
-    let inputs = lsi_train_agent::Inputs { pairs, side: m.relabel.rules.size, models, env: env.clone() };
+    let inputs = lsi_train_agent::Inputs {
+        pairs,
+        side: m.relabel.rules.size,
+        verdicts: m.relabel.verdicts.clone(),
+        models,
+        env: env.clone(),
+    };
     let agent = lsi_train_agent::add(graph.with_code(code!("train-agent")), &m.train_agent, inputs, device)?;
     lsi_evaluate::add(
         graph.with_code(code!("evaluate")),

@@ -14,6 +14,7 @@ use crate::{ArtifactId, Graph, NodeId, Outcome, Provenance, State};
 /// What a node's work sees: its declared inputs, an empty folder, and its progress bar.
 pub struct Job<'a> {
     inputs: BTreeMap<NodeId, PathBuf>,
+    lineage: &'a [(String, ArtifactId)],
     out: &'a Path,
     progress: &'a Progress,
 }
@@ -25,6 +26,11 @@ impl Job<'_> {
 
     pub fn inputs(&self, nodes: &[NodeId]) -> Vec<&Path> {
         nodes.iter().map(|node| self.input(*node)).collect()
+    }
+
+    /// The named ancestors, in running order.
+    pub fn lineage(&self) -> &[(String, ArtifactId)] {
+        self.lineage
     }
 
     pub fn out(&self) -> &Path {
@@ -119,12 +125,14 @@ fn make(
     let start = Instant::now();
     let draft = store.draft(&key)?;
     let inputs = node.inputs.iter().map(|input| (*input, store.path(input_id(*input)))).collect();
-    let job = Job { inputs, out: &draft.0, progress };
+    let lineage = plan.lineage(id);
+    let mut ancestors: Vec<_> = lineage.clone().into_iter().collect();
+    ancestors.sort_by_key(|(name, _)| plan.graph.named(name));
+    let job = Job { inputs, lineage: &ancestors, out: &draft.0, progress };
     // Tensor libraries report failures such as exhausted memory by panicking.
     catch_unwind(AssertUnwindSafe(|| (node.work)(&job)))
         .map_err(|_| anyhow!("it stopped with the message above"))??;
 
-    let lineage = if node.part.is_none() { plan.lineage(id) } else { BTreeMap::new() };
     let seconds = start.elapsed().as_secs_f64();
     let provenance =
         Provenance { recipe, lineage, created: now(), seconds, machine: machine(), files: BTreeMap::new() };

@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::{Artifact, Node, Store};
+use crate::{Artifact, ArtifactId, Node, Store};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct NodeId(pub(crate) usize);
@@ -19,13 +19,15 @@ pub struct Graph {
     pub(crate) store: Store,
     pub(crate) entries: Vec<Entry>,
     adoptions: BTreeMap<String, Artifact>,
+    /// Ancestors of adopted artifacts that are not in the store. The manifest's own might not match them.
+    lost: BTreeMap<String, ArtifactId>,
     code: &'static str,
 }
 
 impl Graph {
     /// `adopt` maps node names to ids. Each stands in for that node, and its lineage for the ancestors.
     pub fn new(store: Store, adopt: &BTreeMap<String, String>) -> Result<Self> {
-        let mut adoptions = BTreeMap::new();
+        let (mut adoptions, mut lost) = (BTreeMap::new(), BTreeMap::new());
         for (name, reference) in adopt {
             let artifact = store.find(reference).with_context(|| format!("use.{name}"))?;
             ensure!(
@@ -34,13 +36,15 @@ impl Graph {
                 artifact.name
             );
             for (ancestor, id) in &artifact.provenance.lineage {
-                if store.holds(id) && !adoptions.contains_key(ancestor) {
+                if !store.holds(id) {
+                    lost.insert(ancestor.clone(), id.clone());
+                } else if !adoptions.contains_key(ancestor) {
                     adoptions.insert(ancestor.clone(), store.artifact(id)?);
                 }
             }
             adoptions.insert(name.clone(), artifact);
         }
-        Ok(Self { store, entries: Vec::new(), adoptions, code: "" })
+        Ok(Self { store, entries: Vec::new(), adoptions, lost, code: "" })
     }
 
     pub fn store(&self) -> &Store {
@@ -63,6 +67,13 @@ impl Graph {
         }
         if let Some(adopted) = self.add_adopted(&node.group) {
             return adopted;
+        }
+        if let Some(id) = self.lost.get(&node.group) {
+            node.refusal = Some(format!(
+                "an adopted artifact was made from {} {}, which is not in the store\nhint: run the manifest that made it",
+                node.group,
+                id.short()
+            ));
         }
         // A named node also depends on the whole of whatever its parts read, which completes its lineage.
         let read: BTreeSet<&str> = (self.entries.iter().map(|entry| &entry.node))

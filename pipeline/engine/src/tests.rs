@@ -98,6 +98,17 @@ fn adopting_an_artifact_adopts_its_ancestors() {
     let first = bench.run(bench.chain(3, "", &[])).0;
     let (graph, _) = bench.chain(-3, "", &[("copy", first[1].id.as_ref().unwrap().as_str())]);
     assert_eq!(status(&graph, graph.named("sign").unwrap()).unwrap().stages[0].id, first[0].id);
+
+    // With the ancestor gone, the manifest's own must not quietly take its place.
+    fs::remove_dir_all(first[0].path.as_ref().unwrap()).unwrap();
+    let (graph, copy) = bench.chain(-3, "", &[("copy", first[1].id.as_ref().unwrap().as_str())]);
+    assert!(status(&graph, copy).is_ok());
+    assert!(
+        status(&graph, graph.named("sign").unwrap())
+            .unwrap_err()
+            .to_string()
+            .contains("which is not in the store")
+    );
 }
 
 #[test]

@@ -53,3 +53,33 @@ pub(crate) fn draw(metrics: &[Metric], summary: &Summary, path: &Path) -> Result
         .draw()?;
     Ok(canvas.present()?)
 }
+
+/// A small chart of one figure by update, as SVG. `None` if it has fewer than two points.
+pub(crate) fn of_metric(metrics: &[Metric], name: &str) -> Result<Option<String>> {
+    let points: Vec<(f64, f64)> = metrics
+        .iter()
+        .filter(|metric| metric.name == name)
+        .map(|metric| (metric.update as f64, metric.value))
+        .collect();
+    let [_, .., (end, _)] = points[..] else { return Ok(None) };
+    let (low, high) = points
+        .iter()
+        .fold((0.0, 1e-9), |(low, high): (f64, f64), (_, value)| (low.min(*value), high.max(*value)));
+    let mut svg = String::new();
+    {
+        let canvas = SVGBackend::with_string(&mut svg, (280, 150)).into_drawing_area();
+        let mut chart = (ChartBuilder::on(&canvas)
+            .margin(6)
+            .margin_right(18)
+            .x_label_area_size(20)
+            .y_label_area_size(44))
+        .build_cartesian_2d(0.0..end.max(1.0), low..1.05 * high)?;
+        (chart.configure_mesh().x_labels(4).y_labels(4).x_label_formatter(&|update| format!("{update:.0}")))
+            .light_line_style(TRANSPARENT)
+            .bold_line_style(BLACK.mix(0.08))
+            .label_style(("sans-serif", 14))
+            .draw()?;
+        chart.draw_series(LineSeries::new(points, TRAINING.stroke_width(2)))?;
+    }
+    Ok(Some(svg))
+}

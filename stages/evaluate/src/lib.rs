@@ -1,6 +1,7 @@
 //! `evaluate`: plays an agent and a random policy on the same unseen worlds.
 
 mod curve;
+mod report;
 mod stage;
 mod summary;
 

@@ -14,7 +14,8 @@ use lsi_vision::{Frame, picture};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Summary, curve};
+use crate::report::{ANIMATION, Imagined, LEARNING_CURVE};
+use crate::{Summary, curve, report};
 
 /// The animation shows the first episodes, however they went, up to this many frames of each.
 const EPISODES_SHOWN: usize = 4;
@@ -73,22 +74,18 @@ fn run(job: &Job, params: &Params, inputs: &Inputs, device: DeviceChoice) -> Res
     let mapper = Mapper::load(job.input(inputs.unet), job.input(inputs.prompt), device)?;
     let sampling = if params.sample { Sampling::Random } else { Sampling::MostLikely };
     let seed = derive_seed(params.seed, "evaluate", 0);
-    let agent = play(
-        "agent",
-        &mut AgentPolicy::new(
-            load_agent(job.input(inputs.agent), device)?.0,
-            mapper,
-            spaces,
-            sampling,
-            seed,
-        )?,
-    )?;
+    let mut policy =
+        AgentPolicy::new(load_agent(job.input(inputs.agent), device)?.0, mapper, spaces, sampling, seed)?;
+    let agent = play("agent", &mut policy)?;
     let random = play("random", &mut RandomPolicy { actions: spaces.actions })?;
 
-    let summary = Summary::new(&agent, &random, spaces.limit);
+    let metrics = table::read(job.input(inputs.agent))?;
+    let imagined = Imagined::new(policy.agent(), job.input(inputs.agent), &metrics)?;
+    let summary = Summary::new(&agent, &random, spaces.limit, imagined.interval_error.as_ref());
     table::write(out, &[agent, random].concat())?;
-    curve::draw(&table::read(job.input(inputs.agent))?, &summary, &out.join("learning-curve.svg"))?;
-    picture::save_animation(shown.values().flat_map(with_overlays), 100, &out.join("agent.gif"))?;
+    curve::draw(&metrics, &summary, &out.join(LEARNING_CURVE))?;
+    picture::save_animation(shown.values().flat_map(with_overlays), 100, &out.join(ANIMATION))?;
+    report::write(job, inputs, &summary, &metrics, &imagined)?;
     files::write_json(&out.join(SUMMARY), &summary)
 }
 

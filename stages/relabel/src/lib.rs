@@ -8,6 +8,7 @@ mod labeller;
 pub mod pairing;
 pub mod region;
 mod stage;
+pub mod verdicts;
 
 pub use labeller::{Labeller, Rules, THRESHOLDS, write_pairs};
 pub use stage::{Models, Params, add};

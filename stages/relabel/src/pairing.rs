@@ -50,6 +50,7 @@ impl Trajectory<'_> {
             reward: landing.map_or(0.0, |end| self.steps[end].reward),
             intrinsic: landing.map_or(opening.intrinsic, |end| self.intrinsic[end]),
             is_terminal: landing.is_some_and(|end| self.steps[end].is_terminal),
+            mismatch: None,
         }
     }
 

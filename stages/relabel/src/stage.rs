@@ -1,4 +1,5 @@
 use std::ops::Range;
+use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
 use lsi_artifacts::array::Field;
@@ -10,21 +11,24 @@ use lsi_nn::{DeviceChoice, tensors};
 use lsi_score::load_scorer;
 use lsi_train_unet::Mapper;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use tch::{Device, Tensor};
 
 use crate::jump::Thresholds;
+use crate::verdicts::filter_node;
 use crate::{Labeller, Rules};
 
 /// `[step, height, width]`, as the U-Net gave them.
 const EXACT_MAPS: Field<f32> = Field::new("exact_maps.zarr");
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[schemars(deny_unknown_fields)]
 pub struct Params {
     /// How many of `collect`'s first steps become the pairs that training starts from.
     #[schemars(range(min = 2, max = 10_000_000))]
     pub steps: usize,
+    /// A CSV of `pair_id,verdict,note`. The pairs that it rejects are dropped, here or from `train-agent.offline`.
+    pub verdicts: Option<PathBuf>,
     #[serde(flatten)]
     pub rules: Rules,
 }
@@ -83,7 +87,10 @@ pub fn add(
     let node = Node::new("relabel", move |job| {
         pair(job, &own, episodes, [&maps, &embeddings], models, device.get()?)
     });
-    Ok(graph.add(node.param("relabel", params).inputs([episodes]).inputs(models.nodes()).inputs(parts)))
+    let declare = |node: Node| node.param("relabel.steps", params.steps).param("relabel", &params.rules);
+    let pairing =
+        graph.add(declare(node).part("pairing").inputs([episodes]).inputs(models.nodes()).inputs(parts));
+    Ok(graph.add(declare(filter_node("relabel", pairing, params.verdicts.as_deref()))))
 }
 
 fn maps_node(episodes: NodeId, rows: Range<usize>, models: Models, device: DeviceChoice) -> Node {

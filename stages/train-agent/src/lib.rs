@@ -3,6 +3,7 @@
 //! [`model`] holds the networks, [`learn`] one update, and the rest runs that in cached rounds.
 
 mod checkpoint;
+mod inspect;
 pub mod learn;
 pub mod model;
 mod needs;
@@ -11,8 +12,10 @@ mod policy;
 mod replay;
 mod rounds;
 mod stage;
+mod tensorboard;
 
 pub use checkpoint::{AUTHORS_REWARD, checkpoint_node, load_agent};
+pub use inspect::{Dreamt, IntervalError};
 pub use params::{Learning, ModelParams, Params};
 pub use policy::AgentPolicy;
 pub use stage::{Inputs, add};

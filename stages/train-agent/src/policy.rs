@@ -5,12 +5,37 @@ use anyhow::{Result, ensure};
 use lsi_artifacts::episodes::Spaces;
 use lsi_env::{Choice, Policy, Turn};
 use lsi_train_unet::Mapper;
-use lsi_vision::{Frame, Size};
+use lsi_vision::{Frame, Plane, Size};
 use tch::{Device, Tensor};
 
 use crate::learn::centred;
 use crate::model::{Agent, Latent, Sampling};
 use crate::replay::interleave;
+
+/// One step as it reaches the agent. Without an action, it starts afresh.
+pub(crate) struct Sight {
+    pub picture: Vec<u8>,
+    pub reward: f32,
+    pub action: Option<u32>,
+}
+
+impl Agent {
+    /// The posterior of each row after its sight.
+    pub(crate) fn observe(&self, before: &Latent, initial: &Latent, sights: &[Sight]) -> Latent {
+        let (world, side, device) = (&self.world, self.config.side as i64, before.deter.device());
+        let pictures = sights.iter().map(|sight| &sight.picture[..]).collect::<Vec<_>>().concat();
+        let pictures = centred(&Tensor::from_slice(&pictures).view([-1, side, side, 4]).to(device));
+        let (rewards, actions): (Vec<f32>, Vec<i64>) = sights
+            .iter()
+            .map(|sight| (self.config.model.reward_scale * sight.reward, sight.action.map_or(-1, i64::from)))
+            .unzip();
+        let (rewards, actions) =
+            (Tensor::from_slice(&rewards).to(device), Tensor::from_slice(&actions).to(device));
+        let (evidence, observer) = world.dynamics.observer(&world.encoder.forward(&pictures, &rewards));
+        let before = before.replaced(&actions.lt(0).unsqueeze(1), initial);
+        observer.step(&before, &world.dynamics.encode_actions(&actions), &evidence, Sampling::Random).0
+    }
+}
 
 /// An agent that acts on frames and on the maps that its U-Net makes of them.
 pub struct AgentPolicy<M> {
@@ -34,33 +59,26 @@ impl<M: Borrow<Mapper>> AgentPolicy<M> {
         tch::manual_seed(seed as i64);
         Ok(Self { initial: agent.world.dynamics.initial(), agent, mapper, sampling, states: BTreeMap::new() })
     }
+
+    pub fn agent(&self) -> &Agent {
+        &self.agent
+    }
 }
 
 impl<M: Borrow<Mapper>> Policy for AgentPolicy<M> {
     fn act(&mut self, turns: &[Turn]) -> Result<Vec<Choice>> {
-        let (config, world, device) = (&self.agent.config, &self.agent.world, self.initial.deter.device());
+        let config = &self.agent.config;
         let frames: Vec<&Frame> = turns.iter().filter_map(|turn| turn.episode.frames.last()).collect();
         let (maps, size) = (self.mapper.borrow().maps(frames.iter().copied()), Size::square(config.side));
-        let pictures: Vec<_> = (frames.iter().zip(&maps))
-            .map(|(frame, map)| interleave(&frame.resized(size), &map.to_bytes(size), config.sees_map))
-            .collect();
-        let pictures = Tensor::from_slice(&pictures.concat())
-            .view([-1, config.side as i64, config.side as i64, 4])
-            .to(device);
-        let steps = turns.iter().map(|turn| turn.episode.last());
-        let (rewards, actions): (Vec<f32>, Vec<i64>) = steps
-            .map(|step| (config.model.reward_scale * step.reward, step.action.map_or(-1, i64::from)))
-            .unzip();
-
-        let before: Vec<&Latent> = turns
-            .iter()
-            .map(|turn| if turn.episode.last().is_first { &self.initial } else { &self.states[&turn.slot] })
-            .collect();
-        let (evidence, observer) = world
-            .dynamics
-            .observer(&world.encoder.forward(&centred(&pictures), &Tensor::from_slice(&rewards).to(device)));
-        let actions = world.dynamics.encode_actions(&Tensor::from_slice(&actions).to(device));
-        let (state, _) = observer.step(&Latent::cat(&before), &actions, &evidence, Sampling::Random);
+        let sight = |((turn, frame), map): ((&Turn, &&Frame), &Plane)| Sight {
+            picture: interleave(&frame.resized(size), &map.to_bytes(size), config.sees_map),
+            reward: turn.episode.last().reward,
+            action: turn.episode.last().action,
+        };
+        let sights: Vec<Sight> = turns.iter().zip(&frames).zip(&maps).map(sight).collect();
+        let before: Vec<&Latent> =
+            turns.iter().map(|turn| self.states.get(&turn.slot).unwrap_or(&self.initial)).collect();
+        let state = self.agent.observe(&Latent::cat(&before), &self.initial, &sights);
         self.states.extend(
             (0..).zip(turns).map(|(row, turn)| (turn.slot, state.map(|rows| rows.narrow(0, row, 1)))),
         );

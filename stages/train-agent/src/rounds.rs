@@ -23,10 +23,10 @@ use crate::checkpoint::open_weights;
 use crate::learn::Learner;
 use crate::model::{Agent, AgentConfig, Sampling};
 use crate::replay::Replay;
-use crate::{AgentPolicy, Params, load_agent};
+use crate::{AgentPolicy, Params, load_agent, tensorboard};
 
 /// How far training has come. It is a checkpoint's summary.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Tally {
     rounds: usize,
     steps: usize,
@@ -42,6 +42,8 @@ pub(crate) struct Training {
     pub device: DeviceChoice,
     /// The weights to start from.
     pub init: Option<PathBuf>,
+    /// The folder for TensorBoard. Its files hold times, so they are no part of any artifact.
+    pub events: PathBuf,
     /// Kept between rounds, with the sets of pairs that went into it.
     pub replay: RefCell<(Replay, Vec<PathBuf>)>,
 }
@@ -130,15 +132,24 @@ impl Training {
         figures.extend(self.run_updates(job, round, &learner, replay)?);
         (tally.rounds, tally.updates) = (round, tally.updates + self.updates_in(round));
         let (update, step) = (tally.updates as u64, params.offline.is_none().then_some(tally.steps as u64));
+        let earlier = metrics.len();
         metrics.extend(figures.into_iter().map(|(name, value)| Metric {
             update,
             step,
             name: name.to_owned(),
             value,
         }));
+        tensorboard::write_round(&self.events.join(self.name(pairs[0])), round, &metrics[earlier..])?;
         table::write(job.out(), &metrics)?;
         files::write_json(&job.out().join(SUMMARY), &tally)?;
         learner.save(job.out())
+    }
+
+    /// The run's name in TensorBoard, which a longer run of the same settings shares.
+    fn name(&self, first_pairs: &Path) -> String {
+        let settings = Params { steps: 0, keep_every: 0, ..self.params.clone() };
+        let identity = format!("{settings:?} {:?} {}", first_pairs.file_name(), self.env.identity());
+        format!("seed{}-{}", settings.seed, &blake3::hash(identity.as_bytes()).to_hex()[..8])
     }
 
     fn first_learner(&self, pairs: &Path) -> Result<Learner> {

@@ -4,13 +4,14 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
 use lsi_artifacts::metrics::Metric;
-use lsi_artifacts::pairs::{ROUNDS, pair_sets};
+use lsi_artifacts::pairs::pair_sets;
 use lsi_artifacts::table::Row;
 use lsi_artifacts::{SUMMARY, WEIGHTS, files};
 use lsi_engine::{Graph, Node, NodeId};
 use lsi_env::Environment;
 use lsi_nn::{DeviceChoice, Weights};
 use lsi_relabel::Models;
+use lsi_relabel::verdicts::{filter_node, link_pairs, round_folder};
 
 use crate::Params;
 use crate::checkpoint::{CONFIG, open_weights};
@@ -25,6 +26,8 @@ pub struct Inputs {
     pub pairs: NodeId,
     /// `relabel.size`, to check weights against before those pairs exist.
     pub side: usize,
+    /// `relabel.verdicts`, for pairs that `relabel` does not make in this run.
+    pub verdicts: Option<PathBuf>,
     pub models: Models,
     pub env: Rc<Environment>,
 }
@@ -47,6 +50,10 @@ pub fn add(graph: &mut Graph, params: &Params, inputs: Inputs, device: DeviceCho
         }
         None => (inputs.pairs, graph.adopted("relabel").map(|artifact| artifact.path.clone())),
     };
+    let first_pairs = match inputs.verdicts.as_deref().filter(|_| stored_pairs.is_some()) {
+        Some(file) => graph.add(filter_node("train-agent", first_pairs, Some(file)).part("verdict")),
+        None => first_pairs,
+    };
     let (init, init_node) = match params.init.as_deref() {
         Some(file) if Path::new(file).is_file() => (Some(PathBuf::from(file)), None),
         Some(id) => {
@@ -57,6 +64,7 @@ pub fn add(graph: &mut Graph, params: &Params, inputs: Inputs, device: DeviceCho
         }
         None => (None, None),
     };
+    let events = graph.store().root().join("tensorboard");
     let replay = RefCell::new((Replay::new(params), Vec::new()));
     let training = Rc::new(Training {
         params: params.clone(),
@@ -64,6 +72,7 @@ pub fn add(graph: &mut Graph, params: &Params, inputs: Inputs, device: DeviceCho
         models: inputs.models,
         device,
         init,
+        events,
         replay,
     });
     let declare = |node: Node| {
@@ -114,7 +123,7 @@ pub fn add(graph: &mut Graph, params: &Params, inputs: Inputs, device: DeviceCho
     let node = Node::new("train-agent", move |job| {
         let sets = job.inputs(&read).into_iter().map(pair_sets).collect::<Result<Vec<_>>>()?.concat();
         for (index, set) in sets.iter().enumerate() {
-            link_pairs(set, &job.out().join(ROUNDS).join(format!("{index:04}")))?;
+            link_pairs(set, &round_folder(job.out(), index))?;
         }
         files::link_each(job.input(last), job.out(), &[WEIGHTS, CONFIG, Metric::FILE, SUMMARY])
     });
@@ -144,15 +153,4 @@ fn check_init(training: &Training, stored_pairs: Option<&Path>, side: usize) -> 
     (open_weights(path)
         .and_then(|source| Weights::check(source.as_ref(), |scope| Agent::new(scope, &config))))
     .with_context(|| format!("`train-agent.init`: {} does not fit `train-agent.model`", path.display()))
-}
-
-/// Leaves out the store's own files: provenance holds times, which must not reach an id.
-fn link_pairs(set: &Path, to: &Path) -> Result<()> {
-    for entry in set.read_dir()? {
-        let entry = entry?;
-        if !lsi_engine::STORE_FILES.iter().any(|own| entry.file_name() == *own) {
-            files::link(&entry.path(), &to.join(entry.file_name()))?;
-        }
-    }
-    Ok(())
 }

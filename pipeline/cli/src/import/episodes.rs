@@ -115,10 +115,7 @@ fn append(path: &Path, rules: &Rules, pairs: &mut Pairs, thresholds: &mut Thresh
                 (true, true) => Decision::Jump,
             };
             // Their files keep no thresholds. These come from the stored maps, for online rounds to carry on from.
-            let map = Plane {
-                size: SIZE,
-                values: views.maps[row].iter().map(|byte| f32::from(*byte) / 255.0).collect(),
-            };
+            let map = Plane::from_bytes(SIZE, &views.maps[row]);
             let facts = thresholds.observe(&map, &centre).evidence(step, None, SIZE);
             pairs.evidence.push(Evidence {
                 decision,

@@ -7,7 +7,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use lsi_vision::{Frame, Size};
@@ -19,6 +19,7 @@ use crate::{Events, Params};
 const SCRIPT: &str = include_str!("python/bridge.py");
 const MAX_HEADER_BYTES: u64 = 1 << 20;
 const MAX_FRAME_SIDE: usize = 4096;
+const TIME_TO_STOP: Duration = Duration::from_secs(15);
 const OUTPUT_SHOWN_BYTES: u64 = 2000;
 
 /// A line of JSON. If it has a `size`, the frame's bytes follow it.
@@ -106,6 +107,11 @@ impl Drop for Child {
     /// Hanging up is the signal to stop, so the child stops just the same when `lsi` is killed.
     fn drop(&mut self) {
         self.channel.get_ref().shutdown(Shutdown::Both).ok();
-        self.process.wait().ok();
+        let start = Instant::now();
+        while matches!(self.process.try_wait(), Ok(None)) && start.elapsed() < TIME_TO_STOP {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        // Only one that hung before its supervisor started is still there.
+        self.process.kill().and_then(|()| self.process.wait()).ok();
     }
 }

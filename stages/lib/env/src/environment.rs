@@ -96,6 +96,11 @@ impl Environment {
         node.param("task.minedojo", &self.minedojo).without("env.python").without("env.timeout")
     }
 
+    /// Text that differs between environments.
+    pub fn identity(&self) -> String {
+        format!("{:?} {:?} {:?} {}", self.params, self.goal, self.minedojo, self.limit)
+    }
+
     pub fn spaces(&self) -> Result<Spaces> {
         let spaces = self.copies(1)?[0].spaces();
         let unknown = self.params.moves.iter().flatten().find(|action| **action >= spaces.actions);

@@ -1,13 +1,13 @@
 //! Pictures for people: reading their files, and drawing overlays, sheets and animations.
 
 use std::fs::File;
-use std::io::BufWriter;
+use std::io::{BufWriter, Cursor};
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use image::codecs::gif::{GifEncoder, Repeat};
 use image::imageops::{self, FilterType};
-use image::{Delay, DynamicImage, ImageReader, Limits, Rgb, RgbImage};
+use image::{Delay, DynamicImage, ImageFormat, ImageReader, Limits, Rgb, RgbImage};
 
 use crate::{Frame, Plane, Rect, Size};
 
@@ -32,6 +32,12 @@ pub fn load(path: &Path) -> Result<Frame> {
 
 pub fn save(frame: &Frame, path: &Path) -> Result<()> {
     to_image(frame).save(path).with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn to_png(frame: &Frame) -> Result<Vec<u8>> {
+    let mut bytes = Cursor::new(Vec::new());
+    to_image(frame).write_to(&mut bytes, ImageFormat::Png)?;
+    Ok(bytes.into_inner())
 }
 
 pub fn save_animation(frames: impl IntoIterator<Item = Frame>, milliseconds: u32, path: &Path) -> Result<()> {

@@ -19,6 +19,10 @@ impl Plane {
         Self { size, values }
     }
 
+    pub fn from_bytes(size: Size, bytes: &[u8]) -> Self {
+        Self { size, values: bytes.iter().map(|byte| f32::from(*byte) / 255.0).collect() }
+    }
+
     pub fn at(&self, x: usize, y: usize) -> f32 {
         self.values[y * self.size.width + x]
     }

@@ -5,7 +5,7 @@ use rand_chacha::ChaCha8Rng;
 use crate::blocks::Blocks;
 use crate::player::Player;
 use crate::sheep::{Sheep, SheepHit};
-use crate::terrain::{SEA, Terrain};
+use crate::terrain::{SEA, Terrain, span};
 use crate::{Action, Goal, Point, Target, Thing, floor};
 
 const REACH: f32 = 4.5;
@@ -71,6 +71,13 @@ impl World {
         self.player =
             Player::standing(feet, yaw + rng.random_range(-35..=35), pitch + rng.random_range(-25..=25));
         self.blocks.load_around(feet);
+    }
+
+    /// Whether there is ground overhead.
+    pub fn is_in_cave(&self) -> bool {
+        let [x, y, z] = self.player.eye().map(floor);
+        let column = self.blocks.column(x, z);
+        column.filled & span(y, column.ground) != 0
     }
 
     pub(crate) fn cast_at_sheep(&self, origin: Point, direction: Point, reach: f32) -> Option<SheepHit> {

@@ -3,7 +3,6 @@
 use tch::{Kind, Tensor};
 
 use super::{Figures, sum_between};
-use crate::Learning;
 use crate::model::{Agent, Latent, Sampling};
 
 /// Bounds a wild guess of the interval head early in training.
@@ -31,9 +30,12 @@ pub struct Rollouts {
 
 pub struct Imagination<'a> {
     pub agent: &'a Agent,
-    pub learning: &'a Learning,
-    pub jumps: bool,
-    pub sampling: Sampling,
+    /// States in a rollout.
+    pub horizon: usize,
+    /// Unset for an agent without jumps.
+    pub jump_chance: Option<f64>,
+    pub restarts: i64,
+    pub gamma: f64,
 }
 
 /// One set of rollouts, a tensor for each time.
@@ -51,11 +53,11 @@ impl Imagination<'_> {
     /// `is_terminal` and `weights` describe the real states that the rollouts start from.
     pub fn run(&self, starts: Latent, is_terminal: &Tensor, weights: &Tensor) -> Rollouts {
         let stoch_width = starts.stoch.size()[1];
-        let mut traces = vec![self.roll(starts, Some(is_terminal), self.jumps)];
+        let mut traces = vec![self.roll(starts, Some(is_terminal), self.jump_chance)];
         let mut weights = weights.shallow_clone();
-        if self.jumps && self.learning.restarts > 0 {
+        if self.jump_chance.is_some() && self.restarts > 0 {
             let (landed, is_flagged) = self.landings(&traces[0], &weights, stoch_width);
-            traces.push(self.roll(landed, None, false));
+            traces.push(self.roll(landed, None, None));
             weights = Tensor::cat(&[weights, is_flagged], 0);
         }
         let join = |field: fn(&Trace) -> &Vec<Tensor>| {
@@ -82,23 +84,23 @@ impl Imagination<'_> {
         }
     }
 
-    fn roll(&self, mut state: Latent, known_end: Option<&Tensor>, may_jump: bool) -> Trace {
+    fn roll(&self, mut state: Latent, known_end: Option<&Tensor>, jump_chance: Option<f64>) -> Trace {
         let (world, mut trace) = (&self.agent.world, Trace::default());
-        for time in 0..self.learning.horizon - 1 {
+        for time in 0..self.horizon - 1 {
             let features = state.features();
             let end = known_end
                 .filter(|_| time == 0)
                 .map_or_else(|| world.end.logit(&features).sigmoid(), Tensor::shallow_clone);
-            let flag = if may_jump {
+            let flag = if jump_chance.is_some() {
                 world.jump.logit(&features).sigmoid() * (1.0 - &end)
             } else {
                 end.zeros_like()
             };
-            let jumped = flag.gt(0.5).logical_and(&flag.rand_like().lt(self.learning.jump_chance));
-            let action = self.agent.policy(&features).choose(self.sampling).squeeze_dim(1);
+            let jumped = flag.gt(0.5).logical_and(&flag.rand_like().lt(jump_chance.unwrap_or(0.0)));
+            let action = self.agent.policy(&features).choose(Sampling::Random).squeeze_dim(1);
             let taken =
                 world.dynamics.encode_actions(&action.masked_fill(&jumped, world.dynamics.jump_action));
-            state = world.dynamics.imagine(&state, &taken, self.sampling);
+            state = world.dynamics.imagine(&state, &taken, Sampling::Random);
             trace.features.push(features);
             trace.actions.push(action);
             trace.end.push(end);
@@ -114,7 +116,7 @@ impl Imagination<'_> {
     fn landings(&self, trace: &Trace, weights: &Tensor, stoch_width: i64) -> (Latent, Tensor) {
         let (dynamics, rollouts) = (&self.agent.world.dynamics, weights.size()[0]);
         let (flags, times) = Tensor::stack(&trace.flag, 0).max_dim(0, false);
-        let (flags, columns) = (flags * weights).topk(self.learning.restarts.min(rollouts), 0, true, false);
+        let (flags, columns) = (flags * weights).topk(self.restarts.min(rollouts), 0, true, false);
         let candidates: Vec<Tensor> =
             trace.features.iter().map(|features| features.index_select(0, &columns)).collect();
         let features = Tensor::stack(&candidates, 0)
@@ -125,7 +127,7 @@ impl Imagination<'_> {
             deter: features.slice(1, stoch_width, None, 1),
         };
         let jump = dynamics.encode_actions(&columns.full_like(dynamics.jump_action));
-        (dynamics.imagine(&sources, &jump, self.sampling), flags.gt(0.5).to_kind(Kind::Float))
+        (dynamics.imagine(&sources, &jump, Sampling::Random), flags.gt(0.5).to_kind(Kind::Float))
     }
 
     /// Runs the two jump heads on the transitions that jumped, and on no others.
@@ -144,7 +146,7 @@ impl Imagination<'_> {
         let between = sum_between(
             &agent.reward_bins.mean(&agent.world.reward_between.forward(&ends)),
             &interval,
-            self.learning.gamma,
+            self.gamma,
         );
         let place = |default: Tensor, values: &Tensor| {
             default.view(-1).index_copy(0, &sources, values).view_as(jumped)

@@ -46,8 +46,14 @@ impl Learner {
         let mut figures = world.figures(batch);
         figures.push(("model_gradient", model.step(learning.model_rate)?));
 
-        let imagination =
-            Imagination { agent, learning, jumps: batch.jumps.is_some(), sampling: Sampling::Random };
+        let Learning { horizon, restarts, gamma, .. } = *learning;
+        let imagination = Imagination {
+            agent,
+            horizon,
+            jump_chance: batch.jumps.as_ref().map(|_| learning.jump_chance),
+            restarts,
+            gamma,
+        };
         let rollouts = tch::no_grad(|| {
             imagination.run(world.states.map(Tensor::detach), &batch.rows.is_terminal, &batch.rows.weights)
         });

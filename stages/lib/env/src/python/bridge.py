@@ -45,7 +45,9 @@ def launch(params: Message) -> Adapter:
         exec(compile(params["adapter"], "adapter.py", "exec"), module)
         adapter: Adapter = module["Adapter"](params)
     except ModuleNotFoundError as error:
-        sys.exit(f"{sys.executable} lacks a package: {error}\nhint: install it, or set `env.python` or LSI_PYTHON")
+        sys.exit(
+            f"{sys.executable} lacks a package: {error}\nhint: install it, or set `env.python` or LSI_PYTHON"
+        )
     return adapter
 
 

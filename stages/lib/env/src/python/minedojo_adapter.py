@@ -52,7 +52,9 @@ def make_task(task: dict[str, Any], size: list[int], options: dict[str, Any]) ->
         **dict.fromkeys(["fast_reset", "event_level_control", "use_voxel", "use_lidar"], False),
     }
     if task["hand"]:
-        settings["initial_inventory"] = [InventoryItem(slot="mainhand", name=task["hand"], variant=None, quantity=1)]
+        settings["initial_inventory"] = [
+            InventoryItem(slot="mainhand", name=task["hand"], variant=None, quantity=1)
+        ]
     if task["mob"]:
         settings["initial_mobs"] = task["mob"]
         settings["initial_mob_spawn_range_low"] = (-MOB_RANGE, 1, -MOB_RANGE)
@@ -95,14 +97,21 @@ class Adapter:
         if done and not success and np.array_equal(observation["rgb"], self.frame):
             raise RuntimeError("Minecraft failed to take a step")
         self.frame = observation["rgb"].copy()
-        return self.frame, {"reward": float(success), "success": success, "terminated": bool(done), "truncated": False}
+        return self.frame, {
+            "reward": float(success),
+            "success": success,
+            "terminated": bool(done),
+            "truncated": False,
+        }
 
     def close(self) -> None:
         self.task.close()
 
     def count_items(self, observation: Any) -> int:
         inventory = observation["inventory"]
-        return int(sum(count for name, count in zip(inventory["name"], inventory["quantity"]) if name == self.item))
+        return int(
+            sum(count for name, count in zip(inventory["name"], inventory["quantity"]) if name == self.item)
+        )
 
     def controls(self, action: str | tuple[int, int]) -> Any:
         controls = self.task.action_space.no_op()

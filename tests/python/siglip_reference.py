@@ -1,4 +1,4 @@
-"""Writes `../siglip.json`: what `transformers` makes of two pictures and two texts.
+"""Writes `../cli/siglip.json`: what `transformers` makes of two pictures and two texts.
 
 Tests only read that file. To remake it: pip install pillow protobuf sentencepiece torch transformers
 """
@@ -31,4 +31,4 @@ reference = {
     "text_embeds": output.text_embeds.double().round(decimals=7).tolist(),
     "logits_less_bias": (output.logits_per_image - model.logit_bias).tolist(),
 }
-Path(__file__).parent.with_name("siglip.json").write_text(json.dumps(reference) + "\n")
+(Path(__file__).parents[1] / "cli/siglip.json").write_text(json.dumps(reference) + "\n")

@@ -1,0 +1,52 @@
+//! `lsi-audit pairs`: the page on which jump pairs are reviewed.
+
+mod server;
+mod session;
+
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use anyhow::Result;
+use clap::Args;
+use lsi_engine::Store;
+
+use self::server::Server;
+use self::session::Session;
+use crate::tables::Run;
+
+#[derive(Args)]
+pub struct Options {
+    /// The id or folder of `relabel`, a training round, or anything made from them
+    #[arg(value_name = "REF")]
+    reference: String,
+    /// Where verdicts are read from and saved to
+    #[arg(long, default_value = "verdicts.csv", value_name = "FILE")]
+    verdicts: PathBuf,
+    /// The port on 127.0.0.1 [default: any free one]
+    #[arg(long)]
+    port: Option<u16>,
+    /// Print the address without opening a browser
+    #[arg(long)]
+    no_open: bool,
+}
+
+/// With `json`, prints the checks' findings and serves nothing.
+pub fn run(store: &Store, options: &Options, json: bool) -> Result<()> {
+    let session = Session::open(&Run::find(store, &options.reference)?, &options.verdicts)?;
+    if json {
+        return crate::print(serde_json::to_string_pretty(&session.summary())?);
+    }
+    let server = Server::bind(options.port.unwrap_or(0))?;
+    crate::print(server.address())?;
+    eprintln!("Verdicts are saved to {} as you make them. Ctrl-C stops.", options.verdicts.display());
+    if !options.no_open {
+        // Without a desktop, the printed address serves.
+        Command::new("xdg-open")
+            .arg(server.address())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .ok();
+    }
+    server.serve(session)
+}
