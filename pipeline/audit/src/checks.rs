@@ -13,7 +13,7 @@ use crate::labelling::Set;
 /// Under this jump score a map has no peak to speak of.
 const FLAT_JUMP_SCORE: f32 = 0.05;
 /// The mean difference of two thumbnails, from 0 to 1, above which they show different things.
-const UNLIKE: f32 = 0.25;
+const UNLIKE: f32 = 0.15;
 const SAME_BOX: f32 = 0.01;
 const LEAST_SCORE_DEVIATION: f64 = 0.005;
 

@@ -105,7 +105,7 @@ function scrub() {
   const { round, row, pair } = current();
   const steps = Number($("scrubber").value);
   $("real").src = `frame/${round}/${row + steps}`;
-  $("real-caption").textContent = `Real frame ${steps} steps on${steps === pair?.interval ? ", where it closed" : ""}`;
+  $("real-caption").textContent = `Real frame at +${steps}${steps === pair?.interval ? ": closed" : ""}`;
 }
 
 function showVerdict() {

@@ -69,7 +69,7 @@ impl Environment {
         let (mut started, mut episodes, mut rows) = (0, 0, 0);
         loop {
             // Counting what the running episodes are likely to add keeps the overshoot small.
-            let typical = if episodes == 0 { longest } else { rows / episodes };
+            let typical = usize::checked_div(rows, episodes).unwrap_or(longest);
             for slot in 0..slots.len() {
                 let running =
                     || slots.iter().flatten().map(|playing| playing.episode.steps.len().max(typical));

@@ -118,7 +118,7 @@ impl Terrain {
             column.filled &= !span(plain as i32, plain as i32 + 3);
         }
         if surface == Thing::Stone {
-            let is_vein = |y: &i32| hash(x >> 1, (y >> 1) ^ self.seed, z >> 1) % 80 == 0;
+            let is_vein = |y: &i32| hash(x >> 1, (y >> 1) ^ self.seed, z >> 1).is_multiple_of(80);
             column.ore = (1..ground).filter(is_vein).fold(0, |ore, y| ore | 1 << y) & column.filled;
         }
         self.plant(x, z, &mut column);
