@@ -45,6 +45,12 @@ fn all_stages_run_on_a_users_own_environment() {
 }
 
 #[test]
+fn a_failure_counts_as_the_limit_that_the_environment_keeps_to_itself() {
+    let summary = lab().run(&["corridor.toml", "env.options.own_limit=4"]).summary("evaluate");
+    assert_eq!((&summary["step_limit"], &summary["mean_steps"]), (&4.into(), &4.0.into()));
+}
+
+#[test]
 fn a_child_that_prints_crashes_or_hangs_changes_no_byte_and_leaves_no_process() {
     let calm = lab().run(&COLLECT);
     for kind in ["print", "crash", "exception", "hang", "dictionary"] {

@@ -16,8 +16,8 @@ class Corridor(gymnasium.Env):
     action_space = gymnasium.spaces.Discrete(2, start=1)
     observation_space = gymnasium.spaces.Box(0, 255, (24, 36, 3), np.uint8)
 
-    def __init__(self, trouble=None, noisy=False):
-        self.trouble, self.noisy, self.steps = trouble, noisy, 0
+    def __init__(self, trouble=None, noisy=False, own_limit=None):
+        self.trouble, self.noisy, self.own_limit, self.steps = trouble, noisy, own_limit, 0
         # Like Minecraft's Java, this one leaves its parent's process group.
         stray = subprocess.Popen(["sleep", "600"], start_new_session=True)
         with open("processes", "a") as noted:
@@ -25,7 +25,7 @@ class Corridor(gymnasium.Env):
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
-        self.position, self.shade = 0, self.np_random.integers(200)
+        self.position, self.shade, self.first_step = 0, self.np_random.integers(200), self.steps
         return self.observe(), {}
 
     def step(self, action):
@@ -38,7 +38,7 @@ class Corridor(gymnasium.Env):
             self.misbehave()
         self.position = max(0, self.position + (1 if action == 2 else -1))
         arrived = self.position == LENGTH - 1
-        return self.observe(), float(arrived), arrived, False, {}
+        return self.observe(), float(arrived), arrived, self.steps - self.first_step == self.own_limit, {}
 
     def misbehave(self):
         if self.trouble == "print":

@@ -53,7 +53,7 @@ pub fn add(graph: &mut Graph, params: &Params, inputs: Inputs, device: DeviceCho
 
 fn run(job: &Job, params: &Params, inputs: &Inputs, device: DeviceChoice) -> Result<()> {
     let (spaces, device, out) = (inputs.env.spaces()?, device.get()?, job.out());
-    let mut shown = BTreeMap::new();
+    let (mut shown, mut longest, mut timed_out) = (BTreeMap::new(), 0, false);
     let mut play = |name: &str, policy: &mut dyn Policy| {
         let mut outcomes = BTreeMap::new();
         inputs.env.play(
@@ -62,6 +62,8 @@ fn run(job: &Job, params: &Params, inputs: &Inputs, device: DeviceChoice) -> Res
             Budget::Episodes(params.episodes),
             |index, episode| {
                 outcomes.insert(index, outcome(name, &episode));
+                longest = longest.max(episode.last().tick);
+                timed_out |= !episode.last().is_terminal;
                 if index < EPISODES_SHOWN && !episode.maps.is_empty() {
                     shown.insert(index, episode);
                 }
@@ -81,7 +83,9 @@ fn run(job: &Job, params: &Params, inputs: &Inputs, device: DeviceChoice) -> Res
 
     let metrics = table::read(job.input(inputs.agent))?;
     let imagined = Imagined::new(policy.agent(), job.input(inputs.agent), &metrics)?;
-    let summary = Summary::new(&agent, &random, spaces.limit, imagined.interval_error.as_ref());
+    // An environment may keep a shorter limit to itself, as MiniWorld does.
+    let step_limit = if timed_out { longest } else { spaces.limit };
+    let summary = Summary::new(&agent, &random, step_limit, imagined.interval_error.as_ref());
     table::write(out, &[agent, random].concat())?;
     curve::draw(&metrics, &summary, &out.join(LEARNING_CURVE))?;
     picture::save_animation(shown.values().flat_map(with_overlays), 100, &out.join(ANIMATION))?;

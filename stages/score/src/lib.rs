@@ -3,6 +3,7 @@
 //! Its nodes are `scorer` (the weights), `prompt` (the text's embedding), `embed` (the videos'
 //! embeddings, which know no prompt) and `score`.
 
+mod bicubic;
 mod clip;
 mod mineclip;
 mod mini;

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use tch::{Kind, Tensor};
 use tokenizers::Tokenizer;
 
+use crate::bicubic::bicubic;
 use crate::{Calibration, Prompt, Scorer};
 
 pub(crate) const TOKENIZER: &str = "tokenizer.json";
@@ -239,16 +240,4 @@ impl Scorer for SiglipScorer {
             calibration: Calibration::LOG_ODDS,
         })
     }
-}
-
-/// Pillow's bicubic resize, which SigLIP's preprocessor uses: across, then down, rounding to bytes after each.
-fn bicubic(frame: Frame, size: Size) -> Tensor {
-    let pass = |pixels: Tensor, height: usize| {
-        let resized =
-            pixels.internal_upsample_bicubic2d_aa([height as i64, size.width as i64], false, None, None);
-        (resized + 0.5).floor().clamp(0.0, 255.0)
-    };
-    let (height, pixels) =
-        (frame.size.height, tensors::from_frames(&[frame]).permute([0, 3, 1, 2]).to_kind(Kind::Float));
-    pass(pass(pixels, height), size.height).permute([0, 2, 3, 1]).to_kind(Kind::Uint8)
 }

@@ -37,6 +37,23 @@ pub(crate) fn open(path: &Path) -> Result<Box<dyn Source>> {
     Ok(Box::new(TorchFile::open(path, |key| Some(key.to_owned()))?))
 }
 
+/// Leaves out the layer that reads the prompt, for a scorer whose prompts have another width.
+pub(crate) struct WithoutPrompt(pub Box<dyn Source>);
+
+impl Source for WithoutPrompt {
+    fn covers(&self, name: &str) -> bool {
+        self.0.covers(name) && !name.contains("text_projection")
+    }
+
+    fn shape(&self, name: &str) -> Option<Vec<i64>> {
+        self.0.shape(name)
+    }
+
+    fn read(&self, name: &str) -> Result<Tensor> {
+        self.0.read(name)
+    }
+}
+
 /// A Swin-T classifier from `transformers`. Its blocks serve the way down and, mirrored, the way up.
 struct Classifier(Safetensors);
 

@@ -114,7 +114,10 @@ fn run(job: &Job, params: &Params, sets: &[[NodeId; 3]], start: Option<&Path>, d
         sets.iter().all(|set| set.prompt.features[0].len() == width),
         "`train-unet.more_labels` were made with another scorer"
     );
-    let (architecture, source) = (params.architecture(width as i64), start.map(init::open).transpose()?);
+    let (architecture, mut source) = (params.architecture(width as i64), start.map(init::open).transpose()?);
+    if architecture.prompt_width != AUTHORS.prompt_width {
+        source = source.map(|source| Box::new(init::WithoutPrompt(source)) as _);
+    }
     let (network, weights) =
         Weights::start(source.as_deref(), params.seed, device, |scope| Network::new(scope, &architecture))?;
     table::write(job.out(), &train::train(&network, &weights, &sets, params, device, || job.advance(1))?)?;
