@@ -34,7 +34,7 @@ impl Env for Voxel {
 }
 
 fn observe(world: &World, goal: Goal, size: Size, events: Events) -> Observation {
-    let view = world.render(size);
-    let truth = view.things.iter().map(|thing| u8::from(*thing == goal.target.thing())).collect();
+    let (view, target) = (world.render(size), goal.target.thing());
+    let truth = view.things.iter().map(|thing| u8::from(*thing == target)).collect();
     Observation { frame: view.frame, truth: Some(truth), events }
 }

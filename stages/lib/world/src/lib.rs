@@ -4,6 +4,8 @@
 //! on a laptop. It is not Minecraft. `docs/environments.md` states its rules.
 
 mod blocks;
+mod camera;
+mod cuboid;
 mod paint;
 mod player;
 mod render;
@@ -24,6 +26,7 @@ pub use world::World;
 type Point = [f32; 3];
 
 /// A well-mixed number for each place, from which textures, trees and ore are drawn.
+#[inline(always)]
 fn hash(a: i32, b: i32, c: i32) -> u32 {
     let mut h = (a as u32).wrapping_mul(0x9e37_79b1)
         ^ (b as u32).wrapping_mul(0x85eb_ca77)
@@ -33,8 +36,16 @@ fn hash(a: i32, b: i32, c: i32) -> u32 {
     h ^ (h >> 15)
 }
 
-/// `f32::floor` is a library call on baseline x86-64, and the ray caster floors all the time.
+#[inline(always)]
+fn dot(a: Point, b: Point) -> f32 {
+    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+}
+
+/// For numbers within four million of zero. Rust's own cast saturates, which does not vectorise.
+#[inline(always)]
 fn floor(x: f32) -> i32 {
-    let truncated = x as i32;
-    truncated - i32::from(x < truncated as f32)
+    // Adding this leaves the nearest whole number in the low bits.
+    const SHIFT: f32 = 12_582_912.0;
+    let shifted = x + SHIFT;
+    shifted.to_bits().wrapping_sub(SHIFT.to_bits()) as i32 - i32::from(x < shifted - SHIFT)
 }

@@ -1,34 +1,66 @@
 //! Textures and the sky, made in code.
 
+use std::array::from_fn;
+use std::sync::LazyLock;
+
 use crate::blocks::Hit;
+use crate::cuboid::{least, most};
 use crate::{Point, Thing, floor, hash};
 
 pub(crate) type Colour = [f32; 3];
 
-pub(crate) const HORIZON: Colour = [186., 212., 250.];
+const HORIZON: Colour = [186., 212., 250.];
 const ZENITH: Colour = [110., 160., 250.];
 const CLOUD: Colour = [236., 241., 252.];
-pub(crate) const WOOL: Colour = [244., 242., 238.];
-pub(crate) const SKIN: Colour = [196., 160., 140.];
+const WOOL: Colour = [244., 242., 238.];
+const SKIN: Colour = [196., 160., 140.];
 const GRASS: Colour = [108., 168., 70.];
 const DIRT: Colour = [146., 108., 74.];
 const STONE: Colour = [132., 132., 134.];
-const TEXELS: f32 = 8.0;
+const TEXELS: usize = 8;
 /// Light on faces that look along x, y and z.
-pub(crate) const SHADE: [f32; 3] = [0.7, 1.0, 0.85];
+const SHADE: [f32; 3] = [0.7, 1.0, 0.85];
 
+#[inline(always)]
 pub(crate) fn mix(from: Colour, to: Colour, share: f32) -> Colour {
-    [0, 1, 2].map(|c| from[c] + (to[c] - from[c]) * share)
+    let channel = |c: usize| from[c] + (to[c] - from[c]) * share;
+    [channel(0), channel(1), channel(2)]
 }
 
-/// The colour where a ray met a block. `footprint` is a pixel's width there, in blocks.
-pub(crate) fn block(hit: &Hit, point: Point, from_below: bool, footprint: f32) -> Colour {
-    let [x, y, z] = [0, 1, 2]
-        .map(|axis| (((point[axis] - hit.block[axis] as f32) * TEXELS) as i32).clamp(0, TEXELS as i32 - 1));
-    let (u, v) = [(z, y), (x, z), (x, y)][hit.axis];
-    let is_side = hit.axis != 1;
-    let speck = hash(u, v, hit.thing as i32);
-    let (base, grain, contrast) = match hit.thing {
+/// A colour, and the share by which this texel is lighter.
+type Texel = (Colour, f32);
+
+/// `[thing][is a side][v][u]`
+pub(crate) struct Textures([[[[Texel; TEXELS]; TEXELS]; 2]; Thing::ALL.len()]);
+
+impl Textures {
+    pub fn get() -> &'static Self {
+        static TEXTURES: LazyLock<Textures> = LazyLock::new(|| {
+            let face = |thing, is_side| from_fn(|v| from_fn(|u| texel(thing, is_side, u as i32, v as i32)));
+            Textures(Thing::ALL.map(|thing| [face(thing, false), face(thing, true)]))
+        });
+        &TEXTURES
+    }
+
+    /// The colour where a ray met a block. `footprint` is a pixel's width there, in blocks.
+    #[inline(always)]
+    pub fn block(&self, hit: &Hit, from_below: bool, footprint: f32) -> Colour {
+        let at = |axis: usize| floor(hit.point[axis] * TEXELS as f32) as usize % TEXELS;
+        let is_side = hit.axis != 1;
+        let (u, v) = (if hit.axis == 0 { at(2) } else { at(0) }, if is_side { at(1) } else { at(2) });
+        let ([red, green, blue], grain) = self.0[hit.thing as usize][usize::from(is_side)][v][u];
+        // Texels smaller than a pixel would only flicker, so they fade out.
+        let detail = least(most(1.5 - footprint * TEXELS as f32 * 0.5, 0.0), 1.0);
+        let tint = 0.06 * spread(hash(hit.block[0], hit.block[1], hit.block[2]));
+        let light =
+            if !is_side && from_below { 0.6 } else { SHADE[hit.axis] } * (1.0 + detail * grain + tint);
+        [red * light, green * light, blue * light]
+    }
+}
+
+fn texel(thing: Thing, is_side: bool, u: i32, v: i32) -> Texel {
+    let speck = hash(u, v, thing as i32);
+    let (base, grain, contrast) = match thing {
         Thing::Grass if is_side && v + ((speck >> 9 & 1) as i32) < 6 => (DIRT, speck, 0.25),
         Thing::Grass => (GRASS, speck, 0.2),
         Thing::Dirt => (DIRT, speck, 0.25),
@@ -40,22 +72,29 @@ pub(crate) fn block(hit: &Hit, point: Point, from_below: bool, footprint: f32) -
         Thing::Log if is_side => ([104., 72., 38.], hash(u, v / 4, 3), 0.5),
         Thing::Log => ([176., 140., 84.], hash((2 * u - 7).abs().max((2 * v - 7).abs()), 0, 0), 0.3),
         Thing::Leaves => ([44., 112., 36.], speck, 0.6),
-        Thing::Sky | Thing::Sheep => unreachable!("not a block"),
+        Thing::Sky | Thing::Sheep => (HORIZON, 0, 0.0),
     };
-    let spread = |draw: u32| (draw & 255) as f32 / 255.0 - 0.5;
-    // Texels smaller than a pixel would only flicker, so they fade out.
-    let detail = (1.5 - footprint * TEXELS * 0.5).clamp(0.0, 1.0);
-    let tint = 0.06 * spread(hash(hit.block[0], hit.block[1], hit.block[2]));
-    let shade = if !is_side && from_below { 0.6 } else { SHADE[hit.axis] };
-    base.map(|channel| channel * shade * (1.0 + contrast * detail * spread(grain) + tint))
+    (base, contrast * spread(grain))
 }
 
+/// From -0.5 to 0.5.
+#[inline(always)]
+fn spread(draw: u32) -> f32 {
+    f32::from(draw as u8) * (1.0 / 255.0) - 0.5
+}
+
+pub(crate) fn sheep(is_wool: bool, axis: usize) -> Colour {
+    if is_wool { WOOL } else { SKIN }.map(|channel| channel * (0.4 + 0.6 * SHADE[axis]))
+}
+
+#[inline(always)]
 pub(crate) fn sky(eye: Point, direction: Point) -> Colour {
     const CLOUD_HEIGHT: f32 = 70.0;
     const CLOUD_SIDE: f32 = 22.0;
-    let up = direction[1].max(0.0);
-    let clear = mix(HORIZON, ZENITH, (2.0 * up).min(1.0));
-    let tile = |axis: usize| floor((eye[axis] + direction[axis] * CLOUD_HEIGHT / up) / CLOUD_SIDE);
-    let is_cloud = up > 0.15 && hash(tile(0), 7, tile(2)).is_multiple_of(7);
-    if is_cloud { mix(clear, CLOUD, (3.0 * (up - 0.15)).min(0.6)) } else { clear }
+    const LOWEST_CLOUD: f32 = 0.15;
+    let clear = mix(HORIZON, ZENITH, least(2.0 * most(direction[1], 0.0), 1.0));
+    let up = most(direction[1], LOWEST_CLOUD);
+    let tile = |axis: usize| floor((eye[axis] + direction[axis] * (CLOUD_HEIGHT / up)) * (1.0 / CLOUD_SIDE));
+    let is_cloud = hash(tile(0), 7, tile(2)).is_multiple_of(7);
+    mix(clear, CLOUD, if is_cloud { least(3.0 * (up - LOWEST_CLOUD), 0.6) } else { 0.0 })
 }

@@ -1,6 +1,7 @@
 use rand::Rng;
 
 use crate::blocks::Blocks;
+use crate::cuboid::{Cuboid, inverse};
 use crate::terrain::SEA;
 use crate::{Point, floor};
 
@@ -14,20 +15,14 @@ const BODY: [(Point, Point, bool); 4] = [
     ([0.2, 0.0, -0.35], [0.45, 0.45, 0.35], false),
     ([-0.55, 0.0, -0.35], [-0.3, 0.45, 0.35], false),
 ];
-/// A sphere of this radius about its middle holds a whole sheep.
-const RADIUS: f32 = 1.3;
+/// No part of a sheep is further from its middle than this.
+const RADIUS: f32 = 1.1;
 
 pub(crate) struct Sheep {
     feet: Point,
     /// The sine and cosine of its yaw.
     heading: (f32, f32),
     walking: bool,
-}
-
-pub(crate) struct SheepHit {
-    pub distance: f32,
-    pub axis: usize,
-    pub is_wool: bool,
 }
 
 impl Sheep {
@@ -54,27 +49,28 @@ impl Sheep {
         }
     }
 
-    /// Where a ray of unit `direction` first meets the sheep.
-    pub fn cast(&self, origin: Point, direction: Point) -> Option<SheepHit> {
-        let dot = |a: Point, b: Point| a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-        let towards = [0, 1, 2].map(|axis| self.middle()[axis] - origin[axis]);
-        if dot(towards, towards) - dot(towards, direction).powi(2) > RADIUS * RADIUS {
-            return None;
-        }
+    /// Holds it whichever way it faces.
+    pub fn bounds(&self) -> Cuboid {
+        Cuboid { low: [-RADIUS, 0.0, -RADIUS], high: [RADIUS, 1.4, RADIUS] }
+            .seen_from(self.feet.map(|at| -at))
+    }
+
+    /// Its boxes in its own axes, as seen from `origin`, each with whether it is woolly.
+    pub fn parts(&self, origin: Point) -> [(Cuboid, bool); 4] {
+        let origin = self.own([0, 1, 2].map(|axis| origin[axis] - self.feet[axis]));
+        BODY.map(|(low, high, is_wool)| (Cuboid { low, high }.seen_from(origin), is_wool))
+    }
+
+    /// What to cast at its parts for a ray of this direction.
+    #[inline(always)]
+    pub fn inverse(&self, direction: Point) -> Point {
+        let [x, y, z] = self.own(direction);
+        [inverse(x), inverse(y), inverse(z)]
+    }
+
+    #[inline(always)]
+    fn own(&self, [x, y, z]: Point) -> Point {
         let (sin, cos) = self.heading;
-        let own = |[x, y, z]: Point| [x * cos + z * sin, y, z * cos - x * sin];
-        let (origin, direction) = (own([0, 1, 2].map(|axis| origin[axis] - self.feet[axis])), own(direction));
-        let hits = BODY.iter().filter_map(|&(low, high, is_wool)| {
-            let (mut distance, mut exit, mut axis) = (0.0, f32::MAX, 0);
-            for i in 0..3 {
-                let (a, b) = ((low[i] - origin[i]) / direction[i], (high[i] - origin[i]) / direction[i]);
-                if a.min(b) > distance {
-                    (distance, axis) = (a.min(b), i);
-                }
-                exit = exit.min(a.max(b));
-            }
-            (distance > 0.0 && distance <= exit).then_some(SheepHit { distance, axis, is_wool })
-        });
-        hits.min_by(|a, b| a.distance.total_cmp(&b.distance))
+        [x * cos + z * sin, y, z * cos - x * sin]
     }
 }

@@ -29,7 +29,10 @@ pub enum Thing {
 }
 
 impl Thing {
-    pub const COUNT: usize = Self::Sheep as usize + 1;
+    pub const ALL: [Self; 10] = {
+        use Thing::*;
+        [Sky, Grass, Dirt, Stone, IronOre, Sand, Water, Log, Leaves, Sheep]
+    };
 
     pub fn tool_needed(self) -> Option<Tool> {
         match self {
@@ -55,6 +58,7 @@ pub(crate) struct Column {
 
 impl Column {
     /// The block at a height that is filled.
+    #[inline(always)]
     pub fn block(&self, y: i32) -> Thing {
         let (bit, depth) = (1 << y, self.ground - 1 - y);
         match self.surface {

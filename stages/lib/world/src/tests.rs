@@ -114,3 +114,29 @@ fn a_seed_gives_one_world() {
     assert_eq!(frame(0), frame(0));
     assert_ne!(frame(0), frame(1));
 }
+
+/// The renderer culls and merges. Creeping along each pixel's ray does neither.
+#[test]
+fn a_pixel_shows_the_first_block_on_its_ray() {
+    let (size, mut compared, mut wrong) = (Size { height: 18, width: 27 }, 0, 0);
+    for seed in 0..12 {
+        let mut world = World::new(seed, goal([Target::Log, Target::IronOre][seed as usize % 2])).unwrap();
+        world.scatter();
+        world.sheep.clear();
+        world.tick(Action::Attack);
+        let (eye, camera) = (world.player.eye(), camera::Camera::new(size, world.player.axes()));
+        for (pixel, shown) in world.render(size).things.into_iter().enumerate() {
+            let direction = camera.direction((pixel % size.width) as f32, (pixel / size.width) as f32);
+            let first = (0..10_000).find_map(|step| {
+                let [x, y, z] =
+                    [0, 1, 2].map(|axis| floor(eye[axis] + direction[axis] * step as f32 * 0.005));
+                let column = world.blocks.column(x, z);
+                (column.filled & terrain::span(y, y + 1) != 0).then(|| column.block(y))
+            });
+            compared += usize::from(first.is_some());
+            wrong += usize::from(first.unwrap_or(Thing::Sky) != shown);
+        }
+    }
+    // Creeping can step over a corner.
+    assert!(compared > 2000 && wrong * 500 < compared, "{wrong} of {compared} differ");
+}

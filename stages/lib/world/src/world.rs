@@ -4,7 +4,7 @@ use rand_chacha::ChaCha8Rng;
 
 use crate::blocks::Blocks;
 use crate::player::Player;
-use crate::sheep::{Sheep, SheepHit};
+use crate::sheep::Sheep;
 use crate::terrain::{SEA, Terrain, span};
 use crate::{Action, Goal, Point, Target, Thing, floor};
 
@@ -80,18 +80,17 @@ impl World {
         column.filled & span(y, column.ground) != 0
     }
 
-    pub(crate) fn cast_at_sheep(&self, origin: Point, direction: Point, reach: f32) -> Option<SheepHit> {
-        let hits = self.sheep.iter().filter_map(|sheep| sheep.cast(origin, direction));
-        hits.filter(|hit| hit.distance < reach).min_by(|a, b| a.distance.total_cmp(&b.distance))
-    }
-
     /// What the player looks at within reach, and the block if it is one.
     pub(crate) fn aimed_at(&self) -> Option<(Thing, Option<[i32; 3]>)> {
         let (eye, [forward, ..]) = (self.player.eye(), self.player.axes());
         let block = self.blocks.cast(eye, forward, REACH);
-        match self.cast_at_sheep(eye, forward, block.as_ref().map_or(REACH, |hit| hit.distance)) {
-            Some(_) => Some((Thing::Sheep, None)),
-            None => block.map(|hit| (hit.thing, Some(hit.block))),
+        let reach = block.as_ref().map_or(REACH, |hit| hit.distance);
+        let is_aimed_at = |sheep: &Sheep| {
+            sheep.parts(eye).iter().any(|(part, _)| part.cast(sheep.inverse(forward)).0 < reach)
+        };
+        match self.sheep.iter().any(is_aimed_at) {
+            true => Some((Thing::Sheep, None)),
+            false => block.map(|hit| (hit.thing, Some(hit.block))),
         }
     }
 

@@ -49,7 +49,7 @@ static WORDS: LazyLock<Vec<&str>> = LazyLock::new(|| {
 
 impl Subject {
     /// How true its captions are of a picture that has these shares of each thing.
-    pub fn presence(&self, shares: &[f32; Thing::COUNT]) -> f32 {
+    pub fn presence(&self, shares: &[f32; Thing::ALL.len()]) -> f32 {
         1.0 - (-self.signs.iter().map(|(thing, clear)| shares[*thing as usize] / clear).sum::<f32>()).exp()
     }
 

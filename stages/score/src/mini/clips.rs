@@ -38,7 +38,7 @@ pub(super) fn draw_window(view: &View, rng: &mut impl Rng) -> Rect {
     } else {
         rng.random_range(0.2..1.0)
     });
-    let mut places = [const { Vec::new() }; Thing::COUNT];
+    let mut places = [const { Vec::new() }; Thing::ALL.len()];
     let is_aimed = rng.random();
     for (index, thing) in view.things.iter().enumerate() {
         places[if is_aimed { *thing as usize } else { 0 }].push(index);
@@ -54,7 +54,7 @@ pub(super) fn draw_window(view: &View, rng: &mut impl Rng) -> Rect {
 
 /// How true each subject's captions are of the clip that zooms into `window`.
 pub(super) fn truth(view: &View, window: Rect) -> [f32; SUBJECTS.len()] {
-    let mut shares = [0.0; Thing::COUNT];
+    let mut shares = [0.0; Thing::ALL.len()];
     for rect in (LEVELS - CAPTIONED_LEVELS..LEVELS).map(|level| crop(view.frame.size, window, level)) {
         let weight = 1.0 / (CAPTIONED_LEVELS * rect.size().area()) as f32;
         rect.rows(view.frame.size).flatten().for_each(|index| shares[view.things[index] as usize] += weight);
