@@ -2,10 +2,12 @@
 //! `LSI_PARITY_DIR` names another folder of vectors.
 
 mod agent;
+mod fused;
 mod jump;
 mod mineclip;
 mod pairing;
 mod returns;
 mod unet;
+mod update;
 mod vectors;
 mod zoom;

@@ -9,6 +9,7 @@ use crate::vectors::{Vectors, assert_close, frame, json, number, of_frame, of_pl
 fn scan() -> Scan {
     let facts = json("zoom.json");
     Scan {
+        crops: None,
         size: frame(0).size,
         grid: number(&facts["strides"]) as usize,
         window: number(&facts["ker_size"]),

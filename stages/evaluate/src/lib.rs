@@ -6,4 +6,4 @@ mod stage;
 mod summary;
 
 pub use stage::{Inputs, Params, add};
-pub use summary::Summary;
+pub use summary::{Summary, wilson};

@@ -6,8 +6,7 @@ use lsi_artifacts::episodes::{Episode, Outcome};
 use lsi_artifacts::{SUMMARY, files, table};
 use lsi_engine::{Graph, Job, Node, NodeId};
 use lsi_env::{Budget, Environment, Policy, Purpose, RandomPolicy, Worlds, derive_seed};
-use lsi_nn::DeviceChoice;
-use lsi_train_agent::model::Sampling;
+use lsi_nn::{DeviceChoice, Placement};
 use lsi_train_agent::{AgentPolicy, load_agent};
 use lsi_train_unet::Mapper;
 use lsi_vision::{Frame, picture};
@@ -74,14 +73,16 @@ fn run(job: &Job, params: &Params, inputs: &Inputs, device: DeviceChoice) -> Res
         anyhow::Ok(outcomes.into_values().collect::<Vec<_>>())
     };
     let mapper = Mapper::load(job.input(inputs.unet), job.input(inputs.prompt), device)?;
-    let sampling = if params.sample { Sampling::Random } else { Sampling::MostLikely };
-    let seed = derive_seed(params.seed, "evaluate", 0);
-    let mut policy =
-        AgentPolicy::new(load_agent(job.input(inputs.agent), device)?.0, mapper, spaces, sampling, seed)?;
+    let (agent, seed) = (
+        load_agent(job.input(inputs.agent), Placement::fast(device))?.0,
+        derive_seed(params.seed, "evaluate", 0),
+    );
+    let mut policy = AgentPolicy::new(agent, mapper, spaces, seed)?.greedy(!params.sample);
     let agent = play("agent", &mut policy)?;
     let random = play("random", &mut RandomPolicy { actions: spaces.actions })?;
 
     let metrics = table::read(job.input(inputs.agent))?;
+    tch::manual_seed(seed as i64);
     let imagined = Imagined::new(policy.agent(), job.input(inputs.agent), &metrics)?;
     // An environment may keep a shorter limit to itself, as MiniWorld does.
     let step_limit = if timed_out { longest } else { spaces.limit };

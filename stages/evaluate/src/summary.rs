@@ -51,11 +51,15 @@ impl Summary {
 }
 
 fn success(outcomes: &[Outcome]) -> (f64, [f64; 2]) {
-    let trials = outcomes.len() as f64;
-    let (rate, pull) =
-        (outcomes.iter().filter(|outcome| outcome.success).count() as f64 / trials, Z_95 * Z_95 / trials);
+    let rate = outcomes.iter().filter(|outcome| outcome.success).count() as f64 / outcomes.len() as f64;
+    (rate, wilson(rate, outcomes.len()))
+}
+
+/// Wilson's 95% interval for a rate of success.
+pub fn wilson(rate: f64, trials: usize) -> [f64; 2] {
+    let pull = Z_95 * Z_95 / trials as f64;
     let spread = (pull * rate * (1.0 - rate) + pull * pull / 4.0).sqrt();
-    (rate, [-spread, spread].map(|offset| ((rate + pull / 2.0 + offset) / (1.0 + pull)).clamp(0.0, 1.0)))
+    [-spread, spread].map(|offset| ((rate + pull / 2.0 + offset) / (1.0 + pull)).clamp(0.0, 1.0))
 }
 
 fn steps(outcomes: &[Outcome], limit: u32) -> (f64, [f64; 2]) {

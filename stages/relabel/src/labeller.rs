@@ -5,6 +5,7 @@ use lsi_artifacts::episodes::{Episode, Step};
 use lsi_artifacts::pairs::{Decision, Pairs, Views};
 use lsi_artifacts::{SUMMARY, files};
 use lsi_engine::Job;
+use lsi_nn::Placement;
 use lsi_score::{Prompt, Scorer, load_scorer};
 use lsi_train_unet::Mapper;
 use lsi_vision::{Frame, Plane, Size};
@@ -73,12 +74,21 @@ impl Labeller {
     ) -> Result<Self> {
         let load = || {
             anyhow::Ok((
-                load_scorer(job.input(models.scorer), device)?,
+                load_scorer(job.input(models.scorer), Placement::fast(device))?,
                 Prompt::read(job.input(models.prompt))?,
             ))
         };
         let scorer = rules.scorer_reward.then(load).transpose()?;
-        Ok(Self { mapper: models.mapper(job, device)?, scorer, rules, thresholds, pairs: Pairs::default() })
+        Ok(Self::new(models.mapper(job, device)?, scorer, rules, thresholds))
+    }
+
+    pub fn new(
+        mapper: Mapper,
+        scorer: Option<(Box<dyn Scorer>, Prompt)>,
+        rules: Rules,
+        thresholds: Thresholds,
+    ) -> Self {
+        Self { mapper, scorer, rules, thresholds, pairs: Pairs::default() }
     }
 
     /// The episode needs its maps. `embeddings` are the scorer's of its frames, if they are at hand.

@@ -7,7 +7,7 @@ use lsi_artifacts::episodes::{Episode, FRAMES, SPACES, Step};
 use lsi_artifacts::labels::EMBEDDINGS;
 use lsi_artifacts::{files, table};
 use lsi_engine::{Graph, Job, Layout, Node, NodeId, Sharded};
-use lsi_nn::{DeviceChoice, tensors};
+use lsi_nn::{DeviceChoice, Placement, tensors};
 use lsi_score::load_scorer;
 use lsi_train_unet::Mapper;
 use schemars::JsonSchema;
@@ -111,7 +111,9 @@ fn embeddings_node(episodes: NodeId, rows: Range<usize>, scorer: NodeId, device:
     let (key, count) = ([rows.start, rows.end], rows.len());
     let node = Node::new("relabel", move |job| {
         let frames = FRAMES.open(job.input(episodes))?.frames(rows.clone())?;
-        let values = tensors::to_vec(&load_scorer(job.input(scorer), device.get()?)?.embed_frames(&frames));
+        let values = tensors::to_vec(
+            &load_scorer(job.input(scorer), Placement::fast(device.get()?))?.embed_frames(&frames),
+        );
         job.advance(count);
         EMBEDDINGS.write(job.out(), &[values.len() / count], count, values.chunks(values.len() / count))
     });

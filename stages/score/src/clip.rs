@@ -78,7 +78,7 @@ impl Clip {
 
     pub fn adapt(&self, videos: &Tensor) -> Tensor {
         let adapted = self.adapter[1].forward(&self.adapter[0].forward(videos).relu());
-        adapted.lerp_tensor(videos, &self.residual_weight.sigmoid())
+        adapted.to_kind(Kind::Float).lerp_tensor(videos, &self.residual_weight.sigmoid())
     }
 
     /// From tokens `[text, position]` to features that are not normalised.
@@ -130,6 +130,15 @@ impl Scorer for ClipScorer {
     }
 }
 
+/// `x sigmoid(1.702 x)`. In place where no gradient is needed, as this is the widest tensor of a block.
+fn quick_gelu(mut x: Tensor) -> Tensor {
+    if x.requires_grad() {
+        return (x * 1.702).silu() / 1.702;
+    }
+    x *= 1.702;
+    x.silu_().g_mul_scalar_(1.0 / 1.702)
+}
+
 fn blocks(scope: &Scope, Tower { width, layers, heads }: Tower) -> Vec<Block> {
     let block = |scope: Scope| Block {
         norm: LayerNorm::new(&scope.at("ln_1"), width, EPSILON),
@@ -137,7 +146,7 @@ fn blocks(scope: &Scope, Tower { width, layers, heads }: Tower) -> Vec<Block> {
         feed_forward: FeedForward {
             norm: LayerNorm::new(&scope.at("ln_2"), width, EPSILON),
             widen: Linear::new(&scope.at("mlp.c_fc"), width, 4 * width),
-            activation: |x| (&x * 1.702).sigmoid_() * x,
+            activation: quick_gelu,
             narrow: Linear::new(&scope.at("mlp.c_proj"), 4 * width, width),
         },
     };
@@ -173,7 +182,9 @@ impl Vision {
     fn forward(&self, pixels: &Tensor) -> Tensor {
         let patches = self.patches.forward(pixels).flatten(2, 3).transpose(1, 2); // [picture, patch, width]
         let class_token = self.class_token.expand([patches.size()[0], 1, -1], false);
-        let tokens = self.norm_before.forward(&(Tensor::cat(&[class_token, patches], 1) + &self.positions));
+        let tokens = self
+            .norm_before
+            .forward(&(Tensor::cat(&[class_token, patches.to_kind(Kind::Float)], 1) + &self.positions));
         let (last, earlier) = self.blocks.split_last().expect("a tower has a block");
         self.norm_after
             .forward(&last.forward_first(&transformer::run(earlier, tokens, Mask::Open)))

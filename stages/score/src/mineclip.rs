@@ -7,8 +7,8 @@ use instant_clip_tokenizer::Tokenizer;
 use lsi_nn::{Source, TorchFile};
 use lsi_vision::Size;
 
-use crate::clip::Tower;
-use crate::{Calibration, ClipConfig};
+use crate::clip::{ClipScorer, Tower};
+use crate::{Calibration, Clip, ClipConfig, Scorer};
 
 pub const MINECLIP_CALIBRATION: Calibration = Calibration { slope: 1.2, midpoint: 21.8 };
 const CONTEXT: usize = 77;
@@ -26,6 +26,10 @@ impl ClipConfig {
             context: CONTEXT as i64,
         }
     }
+}
+
+pub fn mineclip_scorer(clip: Clip) -> Box<dyn Scorer> {
+    Box::new(ClipScorer { clip, tokenize: |text| Ok(clip_tokens(text)), calibration: MINECLIP_CALIBRATION })
 }
 
 /// Opens a released `.pth`, and tells from its tensors which variant it is.

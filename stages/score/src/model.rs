@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use lsi_artifacts::{WEIGHTS, files, table};
 use lsi_engine::{Graph, Node, NodeId};
-use lsi_nn::{DeviceChoice, Safetensors, Weights, hub};
+use lsi_nn::{DeviceChoice, Placement, Safetensors, Weights, hub};
 use lsi_vision::Size;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,9 +14,7 @@ use tch::Device;
 use crate::clip::ClipScorer;
 use crate::mini::MiniParams;
 use crate::siglip::{Siglip, SiglipConfig, SiglipScorer};
-use crate::{
-    Calibration, Clip, ClipConfig, MINECLIP_CALIBRATION, Scorer, clip_tokens, mineclip, mini, siglip,
-};
+use crate::{Calibration, Clip, ClipConfig, Scorer, mineclip, mineclip_scorer, mini, siglip};
 
 const DESCRIPTION: &str = "scorer.json";
 
@@ -63,10 +61,10 @@ pub fn add_scorer(
     })
 }
 
-pub fn load_scorer(folder: &Path, device: Device) -> Result<Box<dyn Scorer>> {
-    let weights = Safetensors::open(&folder.join(WEIGHTS))?;
+pub fn load_scorer(folder: &Path, placement: impl Into<Placement>) -> Result<Box<dyn Scorer>> {
+    let (weights, placement) = (Safetensors::open(&folder.join(WEIGHTS))?, placement.into());
     let clip = |config: ClipConfig| {
-        Weights::load(&weights, device, |scope| Clip::new(scope, &config)).map(|(clip, _)| clip)
+        Weights::load(&weights, placement, |scope| Clip::new(scope, &config)).map(|(clip, _)| clip)
     };
     Ok(match files::read_json(&folder.join(DESCRIPTION))? {
         Description::Mini(config) => Box::new(ClipScorer {
@@ -74,13 +72,9 @@ pub fn load_scorer(folder: &Path, device: Device) -> Result<Box<dyn Scorer>> {
             tokenize: mini::tokenize,
             calibration: Calibration::LOG_ODDS,
         }),
-        Description::MineClip(config) => Box::new(ClipScorer {
-            clip: clip(config)?,
-            tokenize: |text| Ok(clip_tokens(text)),
-            calibration: MINECLIP_CALIBRATION,
-        }),
+        Description::MineClip(config) => mineclip_scorer(clip(config)?),
         Description::Siglip(config) => Box::new(SiglipScorer {
-            model: Weights::load(&weights, device, |scope| Siglip::new(scope, &config))?.0,
+            model: Weights::load(&weights, placement, |scope| Siglip::new(scope, &config))?.0,
             tokenizer: siglip::read_tokenizer(&folder.join(siglip::TOKENIZER))?,
         }),
     })

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use lsi_nn::tensors;
 use lsi_vision::{Frame, Rect};
-use lsi_zoom::{LEVELS, Scan};
+use lsi_zoom::LEVELS;
 use tch::Tensor;
 
 use crate::Prompt;
@@ -28,15 +28,6 @@ impl dyn Scorer + '_ {
         self.embed(&frames.iter().map(|frame| (frame, frame.size.rect())).collect::<Vec<_>>())
     }
 
-    /// `[window, feature]` for a frame's zoom videos. Crops that several videos share are embedded once.
-    pub fn embed_videos(&self, frame: &Frame, scan: &Scan) -> Vec<f32> {
-        let (crops, indices) = scan.distinct_crops();
-        let pictures = self.embed(&crops.into_iter().map(|crop| (frame, crop)).collect::<Vec<_>>());
-        let indices: Vec<i64> = indices.into_iter().map(|index| index as i64).collect();
-        let videos = pictures.index_select(0, &Tensor::from_slice(&indices).to(pictures.device()));
-        tensors::to_vec(&self.pool(&videos.unflatten(0, [-1, scan.levels.len() as i64]), &scan.levels))
-    }
-
     /// `[step, feature]` for the last 16 frames at each step of an episode, with zeros before its start.
     pub fn embed_recent(&self, frames: &Tensor) -> Vec<f32> {
         let padded = frames.constant_pad_nd([0, 0, LEVELS as i64 - 1, 0]);
@@ -45,7 +36,7 @@ impl dyn Scorer + '_ {
         clips.split(256, 0).iter().flat_map(|clips| tensors::to_vec(&self.pool(clips, &levels))).collect()
     }
 
-    fn embed(&self, crops: &[(&Frame, Rect)]) -> Tensor {
+    pub(crate) fn embed(&self, crops: &[(&Frame, Rect)]) -> Tensor {
         Tensor::cat(&crops.chunks(self.batch()).map(|batch| self.embed_batch(batch)).collect::<Vec<_>>(), 0)
     }
 }

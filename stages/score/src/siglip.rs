@@ -178,7 +178,7 @@ impl Siglip {
         let tokens = self.vision_norm.forward(&transformer::run(&self.vision_blocks, tokens, Mask::Open));
         let probes = self.probe.expand([frames.size()[0], -1, -1], false);
         self.probe_feed_forward
-            .forward(&self.probe_attention.forward(&probes, &tokens, Mask::Open))
+            .forward(&self.probe_attention.forward(&probes, &tokens, Mask::Open).to_kind(Kind::Float))
             .squeeze_dim(1)
     }
 
@@ -205,7 +205,7 @@ pub(crate) fn read_tokenizer(path: &Path) -> Result<Tokenizer> {
 
 impl Scorer for SiglipScorer {
     fn batch(&self) -> usize {
-        if self.model.probe.device().is_cuda() { 128 } else { 8 }
+        if self.model.probe.device().is_cuda() { 128 } else { 5 }
     }
 
     fn embed_batch(&self, crops: &[(&Frame, Rect)]) -> Tensor {

@@ -11,7 +11,7 @@ use lsi_zoom::{SCAN, Scan};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{CALIBRATION, Prompt, ScorerParams, load_scorer, mini};
+use crate::{CALIBRATION, Prompt, Scanner, ScorerParams, load_scorer, mini};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -84,16 +84,14 @@ fn add_embeddings(graph: &mut Graph, zoom: &Sharded, scorer: NodeId, device: Dev
     let shard = |index: usize, frames: Range<usize>| {
         let (source, loaded) = (zoom.shards[index].clone(), loaded.clone());
         let node = Node::new("embed", move |job| {
-            let mut loaded = loaded.borrow_mut();
-            let model = loaded.take().map_or_else(|| load_scorer(job.input(scorer), device.get()?), Ok)?;
-            let (model, folder) = (loaded.insert(model), job.input(source.node));
+            let (mut loaded, folder) = (loaded.borrow_mut(), job.input(source.node));
             let scan: Scan = files::read_json(&folder.join(SCAN))?;
+            let scanner =
+                loaded.take().map_or_else(|| Scanner::load(job.input(scorer), &scan, device.get()?), Ok)?;
+            let scanner = loaded.insert(scanner);
             let frames = FRAMES.open(folder)?.frames(source.rows.clone())?;
-            let videos: Vec<_> = frames
-                .iter()
-                .map(|frame| model.embed_videos(frame, &scan))
-                .inspect(|_| job.advance(1))
-                .collect();
+            let videos: Vec<_> =
+                frames.iter().map(|frame| scanner.embed(frame)).inspect(|_| job.advance(1)).collect();
             let windows = scan.windows().len();
             EMBEDDINGS.write(
                 job.out(),

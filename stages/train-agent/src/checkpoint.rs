@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use lsi_artifacts::metrics::Metric;
 use lsi_artifacts::{WEIGHTS, files, table};
 use lsi_engine::Node;
-use lsi_nn::{Safetensors, Source, TorchFile, Weights};
+use lsi_nn::{Placement, Safetensors, Source, TorchFile, Weights};
 use tch::Device;
 
 use crate::learn::Learner;
@@ -19,9 +19,9 @@ pub(crate) const CONFIG: &str = "agent.json";
 const OPTIMIZER: &str = "optimizer.safetensors";
 
 /// From a `train-agent` artifact or one of its checkpoints.
-pub fn load_agent(folder: &Path, device: Device) -> Result<(Agent, Weights)> {
+pub fn load_agent(folder: &Path, placement: impl Into<Placement>) -> Result<(Agent, Weights)> {
     let config: AgentConfig = files::read_json(&folder.join(CONFIG))?;
-    Weights::load(&Safetensors::open(&folder.join(WEIGHTS))?, device, |scope| Agent::new(scope, &config))
+    Weights::load(&Safetensors::open(&folder.join(WEIGHTS))?, placement, |scope| Agent::new(scope, &config))
 }
 
 /// The weights in an artifact's folder, or in the authors' `latest.pt`.
@@ -90,7 +90,7 @@ fn infer_config(source: &dyn Source) -> Result<AgentConfig> {
 impl Learner {
     pub(crate) fn load(folder: &Path, learning: &Learning, device: Device) -> Result<Self> {
         let (agent, weights) = load_agent(folder, device)?;
-        let learner = Self::new(agent, weights, learning);
+        let learner = Self::new(&agent.config, weights, learning, Placement::fast(device))?;
         learner.restore_optimizers(&Safetensors::open(&folder.join(OPTIMIZER))?)?;
         Ok(learner)
     }
@@ -98,6 +98,6 @@ impl Learner {
     pub(crate) fn save(&self, folder: &Path) -> Result<()> {
         self.weights.save(&folder.join(WEIGHTS))?;
         self.optimizer_state().save(&folder.join(OPTIMIZER))?;
-        files::write_json(&folder.join(CONFIG), &self.agent.config)
+        files::write_json(&folder.join(CONFIG), self.config())
     }
 }

@@ -66,7 +66,7 @@ impl Agent {
         let rows =
             spaced(&(0..pairs.steps.len()).filter(|row| !pairs.steps[*row].is_last).collect::<Vec<_>>())?;
         let starts = self.observe_until(pairs, &rows);
-        let ones = starts.deter.select(1, 0).ones_like();
+        let ones = Tensor::ones([rows.len() as i64], (Kind::Float, starts.deter.device()));
         let imagination = Imagination {
             agent: self,
             horizon: DREAM_STATES,
@@ -112,7 +112,7 @@ impl Agent {
                     Sight { picture, reward: step.reward, action: step.action.filter(|_| back + 1 < CONTEXT) }
                 })
                 .collect();
-            self.observe(&state, &initial, &sights)
+            self.observe(&state, &initial, &sights, Sampling::Random)
         })
     }
 }

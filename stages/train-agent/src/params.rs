@@ -22,6 +22,8 @@ pub struct Params {
     pub intrinsic: bool,
     /// Whether the agent sees the affordance map.
     pub map: bool,
+    /// Whether a round acts while it learns, and so learns from the rounds before it only. It pays on a GPU.
+    pub overlap: bool,
     /// The id of pairs (`relabel`, `train-agent` or one round) to learn from without acting.
     pub offline: Option<String>,
     /// Weights to start from: the id of a `train-agent` artifact, or the authors' `latest.pt`.
@@ -36,6 +38,13 @@ pub struct Params {
     pub seed: u64,
     pub model: ModelParams,
     pub learning: Learning,
+}
+
+impl Params {
+    pub(crate) fn updates_in(&self, round: usize) -> usize {
+        let by_end_of = |round: usize| round * self.round / self.steps_per_update;
+        if round == 0 { self.pretrain } else { by_end_of(round) - by_end_of(round - 1) }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

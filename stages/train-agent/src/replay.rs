@@ -3,10 +3,11 @@
 use std::collections::VecDeque;
 
 use lsi_artifacts::pairs::{JumpPair, Pairs, Views};
+use lsi_nn::tensors;
 use lsi_vision::Frame;
 use rand::Rng;
 use rand::seq::SliceRandom;
-use tch::{Device, Tensor};
+use tch::Tensor;
 
 use crate::Params;
 use crate::learn::{Batch, Jumps, Rows};
@@ -44,14 +45,15 @@ struct Jump {
 
 impl Step {
     fn bytes(&self) -> usize {
-        size_of::<Self>()
+        // The queue may have room for twice its steps, and the allocator keeps a header for each picture.
+        2 * (size_of::<Self>() + 32)
             + self.row.picture.len()
             + self.jump.as_ref().map_or(0, |jump| size_of::<Jump>() + jump.landing.picture.len())
     }
 }
 
 /// Episodes lie end to end, and a sequence may run from one into the next.
-pub(crate) struct Replay {
+pub struct Replay {
     params: Params,
     steps: VecDeque<Step>,
     bytes: usize,
@@ -62,7 +64,7 @@ impl Replay {
         Self { params: params.clone(), steps: VecDeque::new(), bytes: 0 }
     }
 
-    pub fn len(&self) -> usize {
+    pub fn steps(&self) -> usize {
         self.steps.len()
     }
 
@@ -103,11 +105,12 @@ impl Replay {
         }
     }
 
-    pub fn sample(&self, side: usize, rng: &mut impl Rng, device: Device) -> Batch {
+    /// On the CPU.
+    pub fn sample(&self, side: usize, rng: &mut impl Rng) -> Batch {
         let learning = &self.params.learning;
-        let starts: Vec<usize> = (0..learning.batch).map(|_| rng.random_range(0..self.len())).collect();
+        let starts: Vec<usize> = (0..learning.batch).map(|_| rng.random_range(0..self.steps())).collect();
         let places = (0..learning.length)
-            .flat_map(|time| starts.iter().map(move |start| (time, (start + time) % self.len())));
+            .flat_map(|time| starts.iter().map(move |start| (time, (start + time) % self.steps())));
         // A sequence starts afresh, and so does its wrap from the newest step to the oldest.
         let (steps, actions): (Vec<&Step>, Vec<i64>) = places
             .map(|(time, index)| {
@@ -127,16 +130,16 @@ impl Replay {
         let padding = Row { picture: vec![0; 4 * side * side], ..Row::default() };
         let landings = jumps.iter().map(|jump| jump.map_or(&padding, |(_, jump)| &jump.landing));
         let rows: Vec<&Row> = steps.iter().map(|step| &step.row).chain(landings).collect();
-        let floats = |values: Vec<f32>| Tensor::from_slice(&values).to(device);
+        let floats = |values: Vec<f32>| Tensor::from_slice(&values);
         let of_rows = |field: fn(&Row) -> f32| floats(rows.iter().map(|row| field(row)).collect());
         let of_jumps = |field: fn(&Jump) -> f32| {
             floats(jumps.iter().map(|jump| jump.map_or(0.0, |(_, jump)| field(jump))).collect())
         };
-        let pictures = rows.iter().map(|row| &row.picture[..]).collect::<Vec<_>>().concat();
+        let pictures = rows.iter().map(|row| &row.picture[..]).collect::<Vec<_>>();
         Batch {
             sequences: learning.batch as i64,
             rows: Rows {
-                pictures: Tensor::from_slice(&pictures).view([-1, side as i64, side as i64, 4]).to(device),
+                pictures: tensors::from_bytes(&pictures).view([-1, side as i64, side as i64, 4]),
                 reward_seen: of_rows(|row| row.reward),
                 reward: of_rows(|row| row.reward),
                 intrinsic: of_rows(|row| row.intrinsic),
@@ -150,12 +153,11 @@ impl Replay {
                         .collect(),
                 ),
             },
-            actions: Tensor::from_slice(&actions).to(device),
+            actions: Tensor::from_slice(&actions),
             jumps: self.params.jumps.then(|| Jumps {
                 sources: Tensor::from_slice(
                     &jumps.iter().map(|jump| jump.map_or(0, |(row, _)| row as i64)).collect::<Vec<_>>(),
-                )
-                .to(device),
+                ),
                 is_reached: of_jumps(|jump| jump.interval.is_some().into()),
                 interval: of_jumps(|jump| jump.interval.unwrap_or(0) as f32),
                 reward_between: of_jumps(|jump| jump.reward_between),

@@ -44,10 +44,9 @@ pub fn add(graph: &mut Graph, params: &Params, inputs: Inputs, device: DeviceCho
         "`train-agent.steps` makes {rounds} rounds, and the limit is {MOST_ROUNDS}\nhint: raise `train-agent.round`"
     );
     let (first_pairs, stored_pairs) = match &params.offline {
-        Some(id) => {
-            existing(graph, "train-agent.offline", id, &["relabel", "train-agent", "train-agent.round"])
-                .map(|(node, path)| (node, Some(path)))?
-        }
+        Some(id) => graph
+            .add_referred("train-agent.offline", id, &["relabel", "train-agent", "train-agent.round"])
+            .map(|(node, pairs)| (node, Some(pairs.path)))?,
         None => (inputs.pairs, graph.adopted("relabel").map(|artifact| artifact.path.clone())),
     };
     let first_pairs = match inputs.verdicts.as_deref().filter(|_| stored_pairs.is_some()) {
@@ -57,9 +56,10 @@ pub fn add(graph: &mut Graph, params: &Params, inputs: Inputs, device: DeviceCho
     let (init, init_node) = match params.init.as_deref() {
         Some(file) if Path::new(file).is_file() => (Some(PathBuf::from(file)), None),
         Some(id) => {
-            let found = existing(graph, "train-agent.init", id, &["train-agent", "train-agent.checkpoint"]);
+            let found =
+                graph.add_referred("train-agent.init", id, &["train-agent", "train-agent.checkpoint"]);
             found
-                .map(|(node, path)| (Some(path), Some(node)))
+                .map(|(node, agent)| (Some(agent.path), Some(node)))
                 .with_context(|| format!("`{id}` is neither a file nor an agent in the store"))?
         }
         None => (None, None),
@@ -74,6 +74,7 @@ pub fn add(graph: &mut Graph, params: &Params, inputs: Inputs, device: DeviceCho
         init,
         events,
         replay,
+        learnt: RefCell::default(),
     });
     let declare = |node: Node| {
         let unkeyed =
@@ -89,10 +90,10 @@ pub fn add(graph: &mut Graph, params: &Params, inputs: Inputs, device: DeviceCho
     let (mut pairs, mut checkpoint) = (vec![first_pairs], None);
     for round in 0..=rounds {
         if let (Some(checkpoint), None) = (checkpoint, &params.offline) {
-            let (own, previous) = (training.clone(), pairs[round - 1]);
+            let (own, earlier, previous) = (training.clone(), pairs.clone(), pairs[round - 1]);
             let node =
-                Node::new("train-agent", move |job| own.act(job, round, checkpoint, previous)).part("round");
-            let node = training.env.declare(declare(node)).param("round", round);
+                Node::new("train-agent", move |job| own.act(job, round, checkpoint, &earlier)).part("round");
+            let node = training.env.declare(declare(node)).param("round", round).also_reads(pairs.clone());
             pairs.push(graph.add(
                 node.needs(estimate.acting()).inputs([checkpoint, previous]).inputs(inputs.models.nodes()),
             ));
@@ -103,8 +104,9 @@ pub fn add(graph: &mut Graph, params: &Params, inputs: Inputs, device: DeviceCho
         let mut node = declare(node)
             .param("round", round)
             .param("offline", params.offline.is_some())
-            .inputs(pairs.clone())
-            .inputs(checkpoint);
+            .inputs(pairs.last().copied())
+            .inputs(checkpoint)
+            .also_reads(pairs.clone());
         if round == 0 {
             let (own, stored_pairs) = (training.clone(), stored_pairs.clone());
             node = with_init(node).check(move || check_init(&own, stored_pairs.as_deref(), inputs.side));
@@ -114,7 +116,7 @@ pub fn add(graph: &mut Graph, params: &Params, inputs: Inputs, device: DeviceCho
             graph.add(
                 node.supersedes(older)
                     .needs(estimate.learning(round))
-                    .amount(training.updates_in(round), "updates"),
+                    .amount(params.updates_in(round), "updates"),
             ),
         );
     }
@@ -129,19 +131,6 @@ pub fn add(graph: &mut Graph, params: &Params, inputs: Inputs, device: DeviceCho
     });
     let node = with_init(declare(node)).param("train-agent.steps", params.steps).inputs(pairs).inputs([last]);
     Ok(graph.add(if params.offline.is_none() { training.env.describe(node) } else { node }))
-}
-
-/// An artifact of another run, which must be of one of these `kinds`.
-fn existing(graph: &mut Graph, key: &str, id: &str, kinds: &[&str]) -> Result<(NodeId, PathBuf)> {
-    let artifact = graph.store().find(id).with_context(|| format!("`{key}`"))?;
-    ensure!(
-        kinds.contains(&artifact.name.as_str()),
-        "`{key}`: {id} is an artifact of `{}`, not of {}",
-        artifact.name,
-        kinds.join(" or ")
-    );
-    let path = artifact.path.clone();
-    Ok((graph.add_existing(key, artifact), path))
 }
 
 fn check_init(training: &Training, stored_pairs: Option<&Path>, side: usize) -> Result<()> {

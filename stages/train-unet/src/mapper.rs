@@ -2,7 +2,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use lsi_artifacts::{WEIGHTS, files};
-use lsi_nn::{Safetensors, Weights, tensors};
+use lsi_nn::{Placement, Safetensors, Weights, tensors};
 use lsi_score::Prompt;
 use lsi_vision::{Frame, Plane, Size};
 use rayon::prelude::*;
@@ -28,10 +28,16 @@ impl Mapper {
             architecture.prompt_width == prompt.features[0].len() as i64,
             "the U-Net was trained with another scorer's prompts"
         );
-        let (network, _) = Weights::load(&Safetensors::open(&unet.join(WEIGHTS))?, device, |scope| {
+        // The small U-Net gains nothing from a lower precision.
+        let placement = if architecture.conv.is_some() { device.into() } else { Placement::fast(device) };
+        let (network, _) = Weights::load(&Safetensors::open(&unet.join(WEIGHTS))?, placement, |scope| {
             Network::new(scope, &architecture)
         })?;
-        Ok(Self { network, prompt: Tensor::from_slice(&prompt.features[0]).unsqueeze(0).to(device) })
+        Ok(Self::new(network, &prompt, device))
+    }
+
+    pub fn new(network: Network, prompt: &Prompt, device: Device) -> Self {
+        Self { network, prompt: Tensor::from_slice(&prompt.features[0]).unsqueeze(0).to(device) }
     }
 
     /// Each map covers its whole frame, at a resolution that depends on the network.
@@ -56,7 +62,8 @@ pub(crate) fn predict(network: &Network, frames: &[&Frame], prompt: &Tensor) -> 
             network.logits(&tensors::from_frames(&resized), prompt).sigmoid()
         }))
     };
-    frames.chunks((BATCH_PIXELS / size.area()).max(8)).flat_map(predict_batch).collect()
+    let pixels = if prompt.device().is_cuda() { BATCH_PIXELS << 6 } else { BATCH_PIXELS };
+    frames.chunks((pixels / size.area()).max(2)).flat_map(predict_batch).collect()
 }
 
 /// The paper's step from the Swin U-Net's output to a map: a blur 79 high and 51 wide at 160 x 256.

@@ -13,6 +13,9 @@ pub struct Scan {
     pub window: f64,
     /// The levels that the scorer sees, in rising order.
     pub levels: Vec<usize>,
+    /// The most crops that are embedded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub crops: Option<usize>,
 }
 
 impl Scan {

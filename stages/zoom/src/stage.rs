@@ -35,6 +35,9 @@ pub struct Params {
     /// Which of a video's 16 pictures the scorer sees: 0 is the whole frame, and 15 the window.
     #[schemars(length(min = 1, max = 16), inner(range(max = 15)))]
     pub levels: Vec<usize>,
+    /// The most crops of a frame that the scorer embeds. The rest are interpolated from those. 0: all of them.
+    #[schemars(range(max = 1024))]
+    pub crops: usize,
     /// Frames in each cached shard of `zoom`, `embed`, `score` and `fuse`.
     #[schemars(range(min = 1, max = 1000))]
     pub shard: usize,
@@ -46,7 +49,13 @@ impl Params {
     }
 
     pub fn scan(&self, size: Size) -> Scan {
-        Scan { size, grid: self.grid, window: self.window, levels: self.levels.clone() }
+        Scan {
+            size,
+            grid: self.grid,
+            window: self.window,
+            levels: self.levels.clone(),
+            crops: (self.crops > 0).then_some(self.crops),
+        }
     }
 }
 
@@ -113,13 +122,21 @@ fn write_whole(parts: &[&Path], out: &Path, shard_rows: usize) -> Result<()> {
     let frames = table::join::<Sample>(parts, out)?.len();
 
     let scan: Scan = files::read_json(&out.join(SCAN))?;
-    let windows = scan.windows();
+    let (windows, embedded) = (scan.windows(), scan.selection().crops);
     let mut crops = Vec::new();
     for (window, rect) in (0..).zip(&windows) {
         crops.extend((0..LEVELS).map(|level| {
             let rect = crop(scan.size, *rect, level);
             let [x0, y0, x1, y1] = [rect.x0, rect.y0, rect.x1, rect.y1].map(|edge| edge as u32);
-            Crop { window, level: level as u32, x0, y0, x1, y1, is_embedded: scan.levels.contains(&level) }
+            Crop {
+                window,
+                level: level as u32,
+                x0,
+                y0,
+                x1,
+                y1,
+                is_embedded: scan.levels.contains(&level) && embedded.contains(&rect),
+            }
         }));
     }
     table::write(out, &crops)?;
@@ -130,6 +147,7 @@ fn write_whole(parts: &[&Path], out: &Path, shard_rows: usize) -> Result<()> {
             .map(|level| picture::enlarged(&frame.zoomed(crop(scan.size, window, level), scan.size), 160));
         picture::save_animation(video, 120, &out.join(format!("example-{index}.gif")))?;
     }
-    let summary = json!({ "frames": frames, "videos_per_frame": windows.len(), "crops_per_frame": scan.distinct_crops().0.len() });
+    let summary =
+        json!({ "frames": frames, "videos_per_frame": windows.len(), "crops_per_frame": embedded.len() });
     files::write_json(&out.join(SUMMARY), &summary)
 }

@@ -44,11 +44,7 @@ pub(crate) struct Child {
 
 impl Child {
     pub fn spawn(params: &Params) -> Result<Self> {
-        let python = params
-            .python
-            .clone()
-            .or_else(|| std::env::var("LSI_PYTHON").ok())
-            .unwrap_or("python3".to_owned());
+        let python = params.interpreter();
         let ((ours, theirs), output) = (UnixStream::pair()?, tempfile::tempfile()?);
         let process = Command::new(&python)
             .args(["-u", "-c", SCRIPT])

@@ -83,3 +83,9 @@ pub struct MinedojoTask {
     /// Resets by teleport between two full resets. Evaluation always resets fully.
     pub fast_resets: u32,
 }
+
+impl Params {
+    pub fn interpreter(&self) -> String {
+        self.python.clone().or_else(|| std::env::var("LSI_PYTHON").ok()).unwrap_or("python3".to_owned())
+    }
+}

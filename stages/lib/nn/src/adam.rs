@@ -6,8 +6,8 @@ use crate::{Source, Weights, native};
 /// Fused Adam with clipping by the global norm. Its state can be saved and restored exactly.
 pub struct Adam {
     names: Vec<String>,
-    /// Each weight, with its running mean and square.
-    slots: Vec<[Tensor; 3]>,
+    /// Each weight, with its running mean and square, and its working copy.
+    slots: Vec<[Tensor; 4]>,
     step: Tensor,
     epsilon: f64,
     clip: f64,
@@ -16,9 +16,20 @@ pub struct Adam {
 impl Adam {
     /// Makes `weights` trainable.
     pub fn new(weights: &Weights, epsilon: f64, clip: f64) -> Self {
-        let slot =
-            |weight: &Tensor| [weight.set_requires_grad(true), weight.zeros_like(), weight.zeros_like()];
-        let slots: Vec<_> = weights.0.values().map(slot).collect();
+        Self::mixed(weights, weights, epsilon, clip)
+    }
+
+    /// For a network that computes with `working`, a rounded copy of `weights`: small steps would be lost there.
+    pub fn mixed(weights: &Weights, working: &Weights, epsilon: f64, clip: f64) -> Self {
+        let slot = |(name, weight): (&String, &Tensor)| {
+            [
+                weight.shallow_clone(),
+                weight.zeros_like(),
+                weight.zeros_like(),
+                working.0[name].set_requires_grad(true),
+            ]
+        };
+        let slots: Vec<_> = weights.0.iter().map(slot).collect();
         let step = Tensor::zeros([], (Kind::Float, slots[0][0].device()));
         Self { names: weights.0.keys().cloned().collect(), slots, step, epsilon, clip }
     }
@@ -30,7 +41,7 @@ impl Adam {
 
     /// The moments by their weights' names, and the step count by the first of those.
     pub fn state(&self) -> Weights {
-        let moments = self.names.iter().zip(&self.slots).flat_map(|(name, [_, mean, square])| {
+        let moments = self.names.iter().zip(&self.slots).flat_map(|(name, [_, mean, square, _])| {
             [
                 (format!("{name}.exp_avg"), mean.shallow_clone()),
                 (format!("{name}.exp_avg_sq"), square.shallow_clone()),

@@ -1,6 +1,7 @@
-use tch::Tensor;
+use tch::{Kind, Tensor};
 
-use crate::{Init, Scope};
+use crate::unrolled::Tape;
+use crate::{Init, Scope, fused};
 
 /// Glorot's deviation for a weight of this shape, times `gain`.
 fn glorot(shape: &[i64], gain: f64) -> Init {
@@ -8,10 +9,12 @@ fn glorot(shape: &[i64], gain: f64) -> Init {
     Init::Spread(gain * (2.0 / fans as f64).sqrt())
 }
 
+/// Its input is rounded to the type of its weight, and its output has that type too.
 pub struct Linear {
     /// `[outputs, inputs]`
     pub weight: Tensor,
     pub bias: Option<Tensor>,
+    tape: Option<Tape>,
 }
 
 impl Linear {
@@ -21,35 +24,71 @@ impl Linear {
 
     /// With its initial weights multiplied by `gain`.
     pub fn scaled(scope: &Scope, inputs: i64, outputs: i64, gain: f64) -> Self {
-        let weight = scope.get("weight", &[outputs, inputs], glorot(&[outputs, inputs], gain));
-        Self { weight, bias: Some(scope.get("bias", &[outputs], Init::Constant(0.0))) }
+        let weight = scope.factor("weight", &[outputs, inputs], glorot(&[outputs, inputs], gain));
+        Self::of(weight, Some(scope.factor("bias", &[outputs], Init::Constant(0.0))))
     }
 
     pub fn without_bias(scope: &Scope, inputs: i64, outputs: i64) -> Self {
-        Self { weight: scope.get("weight", &[outputs, inputs], glorot(&[outputs, inputs], 1.0)), bias: None }
+        Self::of(scope.factor("weight", &[outputs, inputs], glorot(&[outputs, inputs], 1.0)), None)
+    }
+
+    pub fn of(weight: Tensor, bias: Option<Tensor>) -> Self {
+        Self { weight, bias, tape: None }
+    }
+
+    /// The same layer, for the steps of one recurrence.
+    pub fn unrolled(&self) -> Self {
+        let tape = self.weight.requires_grad().then(|| Tape::new(&self.weight));
+        Self {
+            weight: self.weight.shallow_clone(),
+            bias: self.bias.as_ref().map(Tensor::shallow_clone),
+            tape,
+        }
     }
 
     pub fn forward(&self, x: &Tensor) -> Tensor {
-        x.linear(&self.weight, self.bias.as_ref())
+        let x = x.to_kind(self.weight.kind());
+        match &self.tape {
+            Some(tape) => self.bias.iter().fold(tape.multiply(&x), |product, bias| product + bias),
+            None => x.linear(&self.weight, self.bias.as_ref()),
+        }
     }
 }
 
 /// Normalises the last axis.
 pub struct LayerNorm {
-    weight: Tensor,
-    bias: Tensor,
-    width: i64,
-    epsilon: f64,
+    pub(crate) weight: Tensor,
+    pub(crate) bias: Tensor,
+    pub(crate) epsilon: f64,
 }
 
 impl LayerNorm {
     pub fn new(scope: &Scope, width: i64, epsilon: f64) -> Self {
         let weight = scope.get("weight", &[width], Init::Constant(1.0));
-        Self { weight, bias: scope.get("bias", &[width], Init::Constant(0.0)), width, epsilon }
+        Self { weight, bias: scope.get("bias", &[width], Init::Constant(0.0)), epsilon }
     }
 
+    /// In 32 bits, whatever `x` is in.
     pub fn forward(&self, x: &Tensor) -> Tensor {
-        x.layer_norm([self.width], Some(&self.weight), Some(&self.bias), self.epsilon, false)
+        x.to_kind(Kind::Float).layer_norm(
+            self.weight.size(),
+            Some(&self.weight),
+            Some(&self.bias),
+            self.epsilon,
+            false,
+        )
+    }
+
+    /// SiLU of the norm, in the type of `x`.
+    pub fn forward_silu(&self, x: &Tensor) -> Tensor {
+        fused::norm_silu(self, x)
+    }
+}
+
+/// Shares the parameters.
+impl Clone for LayerNorm {
+    fn clone(&self) -> Self {
+        Self { weight: self.weight.shallow_clone(), bias: self.bias.shallow_clone(), epsilon: self.epsilon }
     }
 }
 
@@ -65,7 +104,7 @@ pub struct Conv {
 impl Conv {
     pub fn new(scope: &Scope, inputs: i64, outputs: i64, kernel: i64, stride: i64) -> Self {
         let shape = [outputs, inputs, kernel, kernel];
-        let weight = scope.get("weight", &shape, glorot(&shape, 1.0));
+        let weight = scope.factor("weight", &shape, glorot(&shape, 1.0));
         Self { weight, bias: None, stride, padding: (kernel - stride + 1) / 2, transposed: false }
     }
 
@@ -75,11 +114,11 @@ impl Conv {
 
     pub fn with_bias(self, scope: &Scope, initial: f32) -> Self {
         let outputs = self.weight.size()[usize::from(self.transposed)];
-        Self { bias: Some(scope.get("bias", &[outputs], Init::Constant(initial))), ..self }
+        Self { bias: Some(scope.factor("bias", &[outputs], Init::Constant(initial))), ..self }
     }
 
     pub fn forward(&self, x: &Tensor) -> Tensor {
-        x.convolution(
+        x.to_kind(self.weight.kind()).convolution(
             &self.weight,
             self.bias.as_ref(),
             [self.stride; 2],

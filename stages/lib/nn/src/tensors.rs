@@ -3,14 +3,28 @@
 use lsi_vision::{Frame, Plane, Size};
 use tch::{Device, Kind, Tensor};
 
+use crate::native::filled;
+
 /// The pixel statistics of MineCLIP, which the U-Nets use too.
 pub const MINECRAFT_PIXELS: ([f32; 3], [f32; 3]) = ([0.3331, 0.3245, 0.3051], [0.2439, 0.2493, 0.2873]);
 
 /// Frames of one size as bytes, `[frame, height, width, RGB]`.
 pub fn from_frames(frames: &[Frame]) -> Tensor {
     let Size { height, width } = frames[0].size;
-    let pixels = frames.iter().map(|frame| &frame.pixels[..]).collect::<Vec<_>>().concat();
-    Tensor::from_slice(&pixels).view([-1, height as i64, width as i64, 3])
+    from_bytes(&frames.iter().map(|frame| &frame.pixels[..]).collect::<Vec<_>>()).view([
+        -1,
+        height as i64,
+        width as i64,
+        3,
+    ])
+}
+
+/// `[row, byte]`, in one copy. It starts none of libtorch's threads, so a second thread may call it:
+/// with more of those than cores, they sleep between operations, and all of training slows down.
+pub fn from_bytes(rows: &[&[u8]]) -> Tensor {
+    filled(&[rows.len() as i64, rows[0].len() as i64], Kind::Uint8, |bytes: &mut [u8]| {
+        bytes.chunks_mut(rows[0].len()).zip(rows).for_each(|(to, from)| to.copy_from_slice(from));
+    })
 }
 
 /// Bytes `[frame, height, width, RGB]` to standardised `[frame, RGB, height, width]`, still channels-last in memory.

@@ -14,11 +14,11 @@ impl Projections {
     fn apply(&self, which: i64, x: &Tensor) -> Tensor {
         match self {
             Self::Separate(layers) => layers[which as usize].forward(x),
-            Self::Stacked(Linear { weight, bias }) => {
+            Self::Stacked(Linear { weight, bias, .. }) => {
                 let third = |stacked: &Tensor| {
                     stacked.narrow(0, which * stacked.size()[0] / 3, stacked.size()[0] / 3)
                 };
-                x.linear(&third(weight), bias.as_ref().map(third))
+                Linear::of(third(weight), bias.as_ref().map(third)).forward(x)
             }
         }
     }
@@ -43,20 +43,22 @@ impl Attention {
     /// With the tensor names of PyTorch's `MultiheadAttention`.
     pub fn multihead(scope: &Scope, width: i64, heads: i64) -> Self {
         let weight =
-            scope.get("in_proj_weight", &[3 * width, width], Init::Spread((0.5 / width as f64).sqrt()));
-        let bias = Some(scope.get("in_proj_bias", &[3 * width], Init::Constant(0.0)));
+            scope.factor("in_proj_weight", &[3 * width, width], Init::Spread((0.5 / width as f64).sqrt()));
+        let bias = Some(scope.factor("in_proj_bias", &[3 * width], Init::Constant(0.0)));
         let output = Linear::new(&scope.at("out_proj"), width, width);
-        Self { projections: Projections::Stacked(Linear { weight, bias }), output, heads }
+        Self { projections: Projections::Stacked(Linear::of(weight, bias)), output, heads }
     }
 
     /// Both arguments are `[batch, token, width]`.
     pub fn forward(&self, queries: &Tensor, context: &Tensor, mask: Mask) -> Tensor {
+        let kind = self.output.weight.kind();
+        let context = &context.to_kind(kind);
         // [batch, head, token, head width]
         let split = |which, x: &Tensor| {
             self.projections.apply(which, x).unflatten(-1, [self.heads, -1]).transpose(1, 2)
         };
         let (q, k, v) = (split(0, queries), split(1, context), split(2, context));
-        let bias = if let Mask::Bias(bias) = mask { Some(bias) } else { None };
+        let bias = if let Mask::Bias(bias) = mask { Some(bias.to_kind(kind)) } else { None };
         let mixed = Tensor::scaled_dot_product_attention(
             &q,
             &k,
@@ -93,7 +95,7 @@ pub struct Block {
 
 impl Block {
     pub fn forward(&self, x: &Tensor, mask: Mask) -> Tensor {
-        let normed = self.norm.forward(x);
+        let normed = self.norm.forward(x).to_kind(self.attention.output.weight.kind());
         self.feed_forward.forward(&(x + self.attention.forward(&normed, &normed, mask)))
     }
 

@@ -12,7 +12,7 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use tch::{Device, Kind, Tensor};
 
-use crate::{Source, tensors};
+use crate::{Placement, Source, tensors};
 
 #[derive(Clone, Copy)]
 pub enum Init {
@@ -27,6 +27,7 @@ type Supply<'a> = &'a dyn Fn(&str, &[i64], Init) -> Result<Tensor>;
 pub struct Scope<'a> {
     path: String,
     supply: Supply<'a>,
+    kind: Kind,
     found: &'a RefCell<(Weights, Option<Error>)>,
 }
 
@@ -35,14 +36,28 @@ impl Scope<'_> {
         Self { path: format!("{}{name}.", self.path), ..*self }
     }
 
+    /// The type that the network's products are in.
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
     /// After the first error this gives placeholders, and the network is never handed out.
     pub fn get(&self, name: &str, shape: &[i64], init: Init) -> Tensor {
+        self.get_as(Kind::Float, name, shape, init)
+    }
+
+    /// A tensor of a product, in the products' type.
+    pub fn factor(&self, name: &str, shape: &[i64], init: Init) -> Tensor {
+        self.get_as(self.kind, name, shape, init)
+    }
+
+    fn get_as(&self, kind: Kind, name: &str, shape: &[i64], init: Init) -> Tensor {
         let (name, (weights, error)) = (format!("{}{name}", self.path), &mut *self.found.borrow_mut());
         let tensor = match error {
             None => (self.supply)(&name, shape, init).map_err(|cause| *error = Some(cause)).ok(),
             Some(_) => None,
         };
-        let tensor = tensor.unwrap_or_else(|| placeholder(shape));
+        let tensor = tensor.map_or_else(|| placeholder(shape), |tensor| tensor.to_kind(kind));
         weights.0.insert(name, tensor.shallow_clone());
         tensor
     }
@@ -52,31 +67,37 @@ impl Scope<'_> {
 pub struct Weights(pub BTreeMap<String, Tensor>);
 
 impl Weights {
-    pub fn initialise<N>(seed: u64, device: Device, network: impl FnOnce(&Scope) -> N) -> Result<(N, Self)> {
-        Self::start(None, seed, device, network)
+    pub fn initialise<N>(
+        seed: u64,
+        placement: impl Into<Placement>,
+        network: impl FnOnce(&Scope) -> N,
+    ) -> Result<(N, Self)> {
+        Self::start(None, seed, placement, network)
     }
 
     pub fn load<N>(
         source: &dyn Source,
-        device: Device,
+        placement: impl Into<Placement>,
         network: impl FnOnce(&Scope) -> N,
     ) -> Result<(N, Self)> {
-        Self::build(&|name, shape, _| read(source, name, shape, device), network)
+        let Placement { device, kind } = placement.into();
+        Self::build(&|name, shape, _| read(source, name, shape, device), kind, network)
     }
 
     /// Reads what `source` covers, and initialises the rest.
     pub fn start<N>(
         source: Option<&dyn Source>,
         seed: u64,
-        device: Device,
+        placement: impl Into<Placement>,
         network: impl FnOnce(&Scope) -> N,
     ) -> Result<(N, Self)> {
+        let Placement { device, kind } = placement.into();
         let supply = |name: &str, shape: &[i64], init: Init| match source.filter(|source| source.covers(name))
         {
             Some(source) => read(source, name, shape, device),
             None => Ok(draw(seed, name, shape, init)?.f_to(device)?),
         };
-        Self::build(&supply, network)
+        Self::build(&supply, kind, network)
     }
 
     /// Finds the first tensor that is missing or of the wrong shape, without reading any.
@@ -87,12 +108,12 @@ impl Weights {
             }
             Ok(placeholder(shape))
         };
-        Self::build(&supply, network).map(drop)
+        Self::build(&supply, Kind::Float, network).map(drop)
     }
 
     /// The size of a network's tensors, without making them.
     pub fn bytes<N>(network: impl FnOnce(&Scope) -> N) -> u64 {
-        let weights = Self::build(&|_, shape, _| Ok(placeholder(shape)), network)
+        let weights = Self::build(&|_, shape, _| Ok(placeholder(shape)), Kind::Float, network)
             .map(|(_, weights)| weights)
             .unwrap_or_default();
         weights.0.values().map(|tensor| (tensor.numel() * size_of::<f32>()) as u64).sum()
@@ -114,11 +135,22 @@ impl Weights {
             .with_context(|| format!("cannot write {}", path.display()))
     }
 
-    fn build<N>(supply: Supply, network: impl FnOnce(&Scope) -> N) -> Result<(N, Self)> {
+    fn build<N>(supply: Supply, kind: Kind, network: impl FnOnce(&Scope) -> N) -> Result<(N, Self)> {
         let found = RefCell::default();
-        let network = network(&Scope { path: String::new(), supply, found: &found });
+        let network = network(&Scope { path: String::new(), supply, kind, found: &found });
         let (weights, error) = found.into_inner();
         error.map_or(Ok((network, weights)), Err)
+    }
+}
+
+/// What is loaded from here shares memory with it, unless its type changes.
+impl Source for Weights {
+    fn shape(&self, name: &str) -> Option<Vec<i64>> {
+        self.0.get(name).map(Tensor::size)
+    }
+
+    fn read(&self, name: &str) -> Result<Tensor> {
+        Ok(self.0[name].shallow_clone())
     }
 }
 
@@ -138,7 +170,7 @@ fn draw(seed: u64, name: &str, shape: &[i64], init: Init) -> Result<Tensor> {
 
 fn read(source: &dyn Source, name: &str, shape: &[i64], device: Device) -> Result<Tensor> {
     check_shape(source, name, shape)?;
-    Ok(source.read(name)?.f_to_kind(Kind::Float)?.f_to(device)?)
+    Ok(source.read(name)?.f_to(device)?)
 }
 
 fn check_shape(source: &dyn Source, name: &str, expected: &[i64]) -> Result<()> {

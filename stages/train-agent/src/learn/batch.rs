@@ -1,4 +1,4 @@
-use tch::{Kind, Tensor};
+use tch::{Device, Tensor};
 
 /// What the world model learns from in one update. Its shapes are the same every time.
 pub struct Batch {
@@ -34,10 +34,20 @@ pub struct Jumps {
     pub reward_between: Tensor,
 }
 
-/// From bytes to the range -0.5 to 0.5.
-pub fn centred(pictures: &Tensor) -> Tensor {
-    let mut values = pictures.to_kind(Kind::Float);
-    values /= 255.0;
-    values -= 0.5;
-    values
+impl Batch {
+    /// Every tensor, in a fixed order.
+    pub fn tensors(&mut self) -> Vec<&mut Tensor> {
+        let Rows { pictures, reward_seen, reward, intrinsic, is_terminal, is_jump, weights } = &mut self.rows;
+        let mut tensors =
+            vec![&mut self.actions, pictures, reward_seen, reward, intrinsic, is_terminal, is_jump, weights];
+        if let Some(Jumps { sources, is_reached, interval, reward_between }) = &mut self.jumps {
+            tensors.extend([sources, is_reached, interval, reward_between]);
+        }
+        tensors
+    }
+
+    pub fn to(mut self, device: Device) -> Self {
+        self.tensors().into_iter().for_each(|tensor| *tensor = tensor.to(device));
+        self
+    }
 }

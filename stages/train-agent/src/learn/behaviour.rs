@@ -1,22 +1,79 @@
+use anyhow::Result;
+use lsi_nn::{Adam, Weights};
 use tch::{Kind, Tensor};
 
-use super::{Figures, Rollouts, discount_weights, lambda_returns};
+use super::{Figures, Imagination, Rollouts, discount_weights, lambda_returns};
 use crate::Learning;
-use crate::model::{Agent, TwoHot};
+use crate::model::{ACTOR, Agent, CRITIC, Categorical, Latent, SLOW_CRITIC, TwoHot};
 
-const RETURN_PERCENTILES: [f32; 2] = [0.05, 0.95];
+/// How far the slow critic moves towards the critic at each update.
+const SLOW_CRITIC_RATE: f64 = 0.02;
+const RETURN_PERCENTILES: [f64; 2] = [0.05, 0.95];
 const RETURN_RANGE_RATE: f64 = 0.01;
 
+/// The real states that imagination starts from.
+pub(super) struct Starts {
+    pub states: Latent,
+    pub is_terminal: Tensor,
+    pub weights: Tensor,
+    pub may_jump: bool,
+}
+
+/// The half of a learner that trains the actor and the critic. It only reads the world model.
+pub(super) struct Behaviour {
+    agent: Agent,
+    learning: Learning,
+    /// For the actor and the critic.
+    pub optimizers: [Adam; 2],
+    /// Each weight of the slow critic, with its working copy and the critic's weight.
+    slow: Vec<[Tensor; 3]>,
+}
+
+impl Behaviour {
+    pub fn new((agent, working): (Agent, Weights), weights: &Weights, learning: &Learning) -> Self {
+        let optimizers =
+            [ACTOR, CRITIC].map(|prefix| Adam::mixed(&weights.under(prefix), &working, 1e-5, 100.0));
+        let pairs = weights.under(SLOW_CRITIC).0.into_iter().zip(weights.under(CRITIC).0.into_values());
+        let slow = pairs.map(|((name, slow), fast)| [slow, working.0[&name].shallow_clone(), fast]).collect();
+        Self { agent, learning: learning.clone(), optimizers, slow }
+    }
+
+    pub fn update(&self, starts: Starts) -> Result<Figures> {
+        let (agent, Learning { horizon, restarts, gamma, jump_chance, behaviour_rate, .. }) =
+            (&self.agent, &self.learning);
+        let imagination = Imagination {
+            agent,
+            horizon: *horizon,
+            jump_chance: starts.may_jump.then_some(*jump_chance),
+            restarts: *restarts,
+            gamma: *gamma,
+        };
+        let rollouts = imagination.run(starts.states, &starts.is_terminal, &starts.weights);
+        let BehaviourLoss { actor, critic, mut figures } =
+            BehaviourLoss::new(agent, &rollouts, &self.learning);
+        (actor + critic).backward();
+        figures.extend(rollouts.figures());
+        for (name, adam) in ["actor_gradient", "critic_gradient"].into_iter().zip(&self.optimizers) {
+            figures.push((name, adam.step(*behaviour_rate)?));
+        }
+        let _no_grad = tch::no_grad_guard();
+        for [slow, working, fast] in &self.slow {
+            working.shallow_clone().f_copy_(&slow.shallow_clone().f_lerp_(fast, SLOW_CRITIC_RATE)?)?;
+        }
+        Ok(figures)
+    }
+}
+
 /// The losses of the actor and the critic on imagined rollouts.
-pub(super) struct BehaviourLoss {
-    pub actor: Tensor,
-    pub critic: Tensor,
-    pub figures: Figures,
+struct BehaviourLoss {
+    actor: Tensor,
+    critic: Tensor,
+    figures: Figures,
 }
 
 impl BehaviourLoss {
     /// Also moves the agent's running range of returns.
-    pub fn new(agent: &Agent, rollouts: &Rollouts, learning: &Learning) -> Self {
+    fn new(agent: &Agent, rollouts: &Rollouts, learning: &Learning) -> Self {
         let Rollouts { features, reward, between, interval, end, .. } = rollouts;
         let (bins, states) = (agent.reward_bins, features.slice(0, 0, -1, 1));
         let value_logits = agent.critic.forward(&states);
@@ -35,13 +92,9 @@ impl BehaviourLoss {
         let targets = bins.encode(&returns) + bins.encode(&bins.mean(&agent.slow_critic.forward(&states)));
         let critic = mean(TwoHot::cross_entropy(&value_logits, &targets), &weights);
 
-        let percentiles = Tensor::from_slice(&RETURN_PERCENTILES).to(returns.device());
-        let range = agent
-            .return_range
-            .shallow_clone()
-            .lerp_(&returns.quantile(&percentiles, None, false, "linear"), RETURN_RANGE_RATE);
+        let range = agent.return_range.shallow_clone().lerp_(&percentiles(&returns), RETURN_RANGE_RATE);
         let scale = (range.get(1) - range.get(0)).clamp_min(learning.return_floor);
-        let policy = agent.policy(&states);
+        let policy = Categorical::new(&rollouts.logits);
         let (log_probs, entropy) = (
             policy.probs.gather(2, &rollouts.actions.unsqueeze(2), false).squeeze_dim(2).log(),
             policy.entropy(),
@@ -59,4 +112,10 @@ impl BehaviourLoss {
         ];
         Self { actor, critic, figures }
     }
+}
+
+/// By nearest rank. `quantile` would need its levels sent to the device, which a CUDA graph cannot record.
+fn percentiles(values: &Tensor) -> Tensor {
+    let (sorted, last) = (values.view(-1).sort(0, false).0, (values.numel() - 1) as f64);
+    Tensor::stack(&RETURN_PERCENTILES.map(|level| sorted.get((level * last).round() as i64)), 0)
 }

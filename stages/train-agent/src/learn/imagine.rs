@@ -3,16 +3,22 @@
 use tch::{Kind, Tensor};
 
 use super::{Figures, sum_between};
-use crate::model::{Agent, Latent, Sampling};
+use crate::model::{Agent, Categorical, Latent, Sampling};
 
 /// Bounds a wild guess of the interval head early in training.
 const LONGEST_INTERVAL: f64 = 1000.0;
+
+/// At most one transition in this many jumps. The two jump heads run on that many, so that no shape
+/// depends on the data.
+const TRANSITIONS_FOR_A_JUMP: i64 = 5;
 
 /// Imagined rollouts. All but `features` and `weights` are `[time, rollout]`, and row `t` is the
 /// transition out of state `t`.
 pub struct Rollouts {
     /// `[time + 1, rollout, feature]`
     pub features: Tensor,
+    /// `[time, rollout, action]`: the actor's logits. Nothing else here has a gradient.
+    pub logits: Tensor,
     /// What the actor chose. A jump overrides it.
     pub actions: Tensor,
     /// 1 for a jump, and 0 for a step.
@@ -42,6 +48,7 @@ pub struct Imagination<'a> {
 #[derive(Default)]
 struct Trace {
     features: Vec<Tensor>,
+    logits: Vec<Tensor>,
     actions: Vec<Tensor>,
     end: Vec<Tensor>,
     jumped: Vec<Tensor>,
@@ -52,12 +59,15 @@ struct Trace {
 impl Imagination<'_> {
     /// `is_terminal` and `weights` describe the real states that the rollouts start from.
     pub fn run(&self, starts: Latent, is_terminal: &Tensor, weights: &Tensor) -> Rollouts {
-        let stoch_width = starts.stoch.size()[1];
-        let mut traces = vec![self.roll(starts, Some(is_terminal), self.jump_chance)];
+        let _no_grad = tch::no_grad_guard();
+        let (stoch_width, transitions) =
+            (starts.stoch.size()[1], weights.size()[0] * (self.horizon as i64 - 1));
+        let most_jumps = self.jump_chance.map_or(0, |_| (transitions / TRANSITIONS_FOR_A_JUMP).max(1));
+        let mut traces = vec![self.roll(starts, Some(is_terminal), most_jumps)];
         let mut weights = weights.shallow_clone();
         if self.jump_chance.is_some() && self.restarts > 0 {
             let (landed, is_flagged) = self.landings(&traces[0], &weights, stoch_width);
-            traces.push(self.roll(landed, None, None));
+            traces.push(self.roll(landed, None, 0));
             weights = Tensor::cat(&[weights, is_flagged], 0);
         }
         let join = |field: fn(&Trace) -> &Vec<Tensor>| {
@@ -71,8 +81,9 @@ impl Imagination<'_> {
         let (agent, arrived) = (self.agent, features.slice(0, 1, None, 1));
         let reward = agent.reward_bins.mean(&agent.world.reward.forward(&arrived))
             + agent.reward_bins.mean(&agent.world.intrinsic.forward(&arrived));
-        let (interval, between) = self.measure_jumps(&features, &jumped);
+        let (interval, between) = self.measure_jumps(&features, &jumped, most_jumps);
         Rollouts {
+            logits: tch::with_grad(|| join(|trace| &trace.logits)),
             actions: join(|trace| &trace.actions),
             end: join(|trace| &trace.end),
             features,
@@ -84,24 +95,30 @@ impl Imagination<'_> {
         }
     }
 
-    fn roll(&self, mut state: Latent, known_end: Option<&Tensor>, jump_chance: Option<f64>) -> Trace {
+    fn roll(&self, mut state: Latent, known_end: Option<&Tensor>, most_jumps: i64) -> Trace {
+        let mut jumps = Tensor::zeros([], (Kind::Int64, state.deter.device()));
         let (world, mut trace) = (&self.agent.world, Trace::default());
         for time in 0..self.horizon - 1 {
             let features = state.features();
             let end = known_end
                 .filter(|_| time == 0)
                 .map_or_else(|| world.end.logit(&features).sigmoid(), Tensor::shallow_clone);
-            let flag = if jump_chance.is_some() {
+            let flag = if most_jumps > 0 {
                 world.jump.logit(&features).sigmoid() * (1.0 - &end)
             } else {
                 end.zeros_like()
             };
-            let jumped = flag.gt(0.5).logical_and(&flag.rand_like().lt(jump_chance.unwrap_or(0.0)));
-            let action = self.agent.policy(&features).choose(Sampling::Random).squeeze_dim(1);
+            let wanted = flag.gt(0.5).logical_and(&flag.rand_like().lt(self.jump_chance.unwrap_or(0.0)));
+            let counts = wanted.cumsum(0, Kind::Int64) + &jumps;
+            let jumped = wanted.logical_and(&counts.le(most_jumps));
+            jumps = counts.get(-1);
+            let logits = tch::with_grad(|| self.agent.actor.forward(&features));
+            let action = Categorical::new(&logits).choose(Sampling::Random).squeeze_dim(1);
             let taken =
                 world.dynamics.encode_actions(&action.masked_fill(&jumped, world.dynamics.jump_action));
             state = world.dynamics.imagine(&state, &taken, Sampling::Random);
             trace.features.push(features);
+            trace.logits.push(logits);
             trace.actions.push(action);
             trace.end.push(end);
             trace.jumped.push(jumped.to_kind(Kind::Float));
@@ -130,10 +147,11 @@ impl Imagination<'_> {
         (dynamics.imagine(&sources, &jump, Sampling::Random), flags.gt(0.5).to_kind(Kind::Float))
     }
 
-    /// Runs the two jump heads on the transitions that jumped, and on no others.
-    fn measure_jumps(&self, features: &Tensor, jumped: &Tensor) -> (Tensor, Tensor) {
+    /// The interval and the reward between. The heads see the transitions that jumped, padded to `most_jumps`.
+    fn measure_jumps(&self, features: &Tensor, jumped: &Tensor, most_jumps: i64) -> (Tensor, Tensor) {
         let (agent, rollouts) = (self.agent, jumped.size()[1]);
-        let (states, sources) = (features.flatten(0, 1), jumped.view(-1).nonzero().squeeze_dim(1));
+        let (states, (is_jump, sources)) =
+            (features.flatten(0, 1), jumped.view(-1).topk(most_jumps, 0, true, false));
         let ends = Tensor::cat(
             &[states.index_select(0, &sources), states.index_select(0, &(&sources + rollouts))],
             1,
@@ -148,10 +166,10 @@ impl Imagination<'_> {
             &interval,
             self.gamma,
         );
-        let place = |default: Tensor, values: &Tensor| {
-            default.view(-1).index_copy(0, &sources, values).view_as(jumped)
+        let place = |values: Tensor| {
+            jumped.zeros_like().view(-1).index_copy(0, &sources, &(values * &is_jump)).view_as(jumped)
         };
-        (place(jumped.ones_like(), &interval), place(jumped.zeros_like(), &between))
+        (place(interval - 1.0) + 1.0, place(between))
     }
 }
 

@@ -1,6 +1,6 @@
 use tch::{Kind, Reduction, Tensor};
 
-use super::{Batch, Figures, centred};
+use super::{Batch, Figures};
 use crate::model::{Agent, Categorical, Latent, Sampling};
 
 const FREE_NATS: f64 = 1.0;
@@ -25,8 +25,7 @@ pub struct WorldLoss {
 impl WorldLoss {
     pub fn new(agent: &Agent, batch: &Batch, sampling: Sampling) -> Self {
         let (world, rows) = (&agent.world, &batch.rows);
-        let pictures = centred(&rows.pictures);
-        let embeddings = world.encoder.forward(&pictures, &rows.reward_seen);
+        let embeddings = world.encoder.forward(&rows.pictures, &rows.reward_seen);
         let (states, posterior_logits) = observe(agent, batch, &embeddings, sampling);
         let prior_logits = world.dynamics.prior_logits(&states.deter);
 
@@ -39,13 +38,7 @@ impl WorldLoss {
             (divergence(&posterior.detach(), &prior), divergence(&posterior, &prior.detach()));
 
         let features = states.features();
-        // Summed down the picture first, while the inner loop is still a whole line long.
-        let errors = world.decoder.forward(&features).mse_loss(&pictures, Reduction::None).sum_dim_intlist(
-            1,
-            false,
-            Kind::Float,
-        );
-        let errors = errors.sum_dim_intlist(1, false, Kind::Float); // [row, channel]
+        let errors = world.decoder.errors(&features, &rows.pictures); // [row, channel]
         let binary = |logit: Tensor, target: &Tensor| {
             logit.binary_cross_entropy_with_logits::<Tensor>(target, None, None, Reduction::None)
         };

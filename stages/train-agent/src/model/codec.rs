@@ -1,8 +1,8 @@
 //! Between pictures and vectors. Pictures are `[row, side, side, 4]`: the map, then red, green and
 //! blue. They stay channels-last in memory throughout, which suits the convolutions and the norms.
 
-use lsi_nn::{Conv, LayerNorm, Linear, Scope};
-use tch::Tensor;
+use lsi_nn::{Conv, Init, LayerNorm, Linear, Scope, fused};
+use tch::{Kind, Tensor};
 
 use super::layers::{EPSILON, Mlp};
 use super::{AgentConfig, symlog};
@@ -18,6 +18,20 @@ fn widths(config: &AgentConfig) -> Vec<i64> {
     [CHANNELS].into_iter().chain((0..halvings).map(|level| config.model.depth << level)).collect()
 }
 
+/// How many pictures to take at once. On a CPU, the widest layer of so many stays in the cache.
+fn chunk_rows(config: &AgentConfig, pictures: &Tensor) -> i64 {
+    let widest = config.side.pow(2) as i64 / 4 * config.model.depth;
+    if pictures.device().is_cuda() { pictures.size()[0] } else { ((1 << 20) / widest).max(32) }
+}
+
+/// From bytes to the range -0.5 to 0.5.
+fn centred(pictures: &Tensor) -> Tensor {
+    let mut values = pictures.to_kind(Kind::Float);
+    values *= 1.0 / 255.0;
+    values -= 0.5;
+    values
+}
+
 fn convolve(conv: &Conv, x: &Tensor) -> Tensor {
     conv.forward(&x.permute([0, 3, 1, 2])).permute([0, 2, 3, 1])
 }
@@ -27,10 +41,11 @@ fn norm(layers: &Scope, index: usize, width: i64) -> LayerNorm {
 }
 
 fn run(layers: &[(Conv, LayerNorm)], x: Tensor) -> Tensor {
-    layers.iter().fold(x, |x, (conv, norm)| norm.forward(&convolve(conv, &x)).silu())
+    layers.iter().fold(x, |x, (conv, norm)| norm.forward_silu(&convolve(conv, &x)))
 }
 
 pub struct Encoder {
+    config: AgentConfig,
     layers: Vec<(Conv, LayerNorm)>,
     reward: Option<Mlp>,
     pub(super) width: i64,
@@ -47,12 +62,16 @@ impl Encoder {
             .then(|| Mlp::new(&scope.at("_mlp"), "Encoder", 1, model.reward_units, model.reward_layers));
         let width = widths[widths.len() - 1] * SMALLEST_SIDE.pow(2)
             + reward.as_ref().map_or(0, |_| model.reward_units);
-        Self { layers, reward, width }
+        Self { config: config.clone(), layers, reward, width }
     }
 
-    /// `pictures` are centred on 0, and `rewards` are `[row]`.
+    /// `pictures` are bytes, and `rewards` are `[row]`.
     pub fn forward(&self, pictures: &Tensor, rewards: &Tensor) -> Tensor {
-        let seen = run(&self.layers, pictures.shallow_clone()).permute([0, 3, 1, 2]).flatten(1, 3);
+        let see = |chunk: &Tensor| run(&self.layers, centred(chunk)).permute([0, 3, 1, 2]).flatten(1, 3);
+        let seen = Tensor::cat(
+            &pictures.split(chunk_rows(&self.config, pictures), 0).iter().map(see).collect::<Vec<_>>(),
+            0,
+        );
         match &self.reward {
             Some(mlp) => Tensor::cat(&[seen, mlp.forward(&symlog(rewards).unsqueeze(1))], 1),
             None => seen,
@@ -61,9 +80,11 @@ impl Encoder {
 }
 
 pub struct Decoder {
+    config: AgentConfig,
     input: Linear,
     layers: Vec<(Conv, LayerNorm)>,
     output: Conv,
+    bias: Tensor,
 }
 
 impl Decoder {
@@ -74,17 +95,32 @@ impl Decoder {
         };
         let last = widths.len() - 2;
         Self {
+            config: config.clone(),
             input: Linear::new(&scope.at("_linear_layer"), features, widths[0] * SMALLEST_SIDE.pow(2)),
             layers: (0..last).map(|index| (conv(index), norm(&layers, index, widths[index + 1]))).collect(),
-            output: conv(last).with_bias(&layers.at(3 * last), 0.0),
+            output: conv(last),
+            bias: layers.at(3 * last).get("bias", &[CHANNELS], Init::Constant(0.0)),
         }
     }
 
     /// Pictures centred on 0.
     pub fn forward(&self, features: &Tensor) -> Tensor {
-        convolve(
-            &self.output,
-            &run(&self.layers, self.input.forward(features).unflatten(1, [SMALLEST_SIDE, SMALLEST_SIDE, -1])),
-        )
+        self.enlarge(&self.input.forward(features)) + &self.bias
+    }
+
+    /// `[row, channel]`: the summed squared error against `pictures`, which are bytes.
+    pub fn errors(&self, features: &Tensor, pictures: &Tensor) -> Tensor {
+        let rows = chunk_rows(&self.config, pictures);
+        let error = |(smallest, pictures): (&Tensor, Tensor)| {
+            fused::squared_error(&self.enlarge(smallest), &self.bias, &pictures)
+        };
+        let chunks = self.input.forward(features).split(rows, 0);
+        Tensor::cat(&chunks.iter().zip(pictures.split(rows, 0)).map(error).collect::<Vec<_>>(), 0)
+    }
+
+    /// Without the last bias.
+    fn enlarge(&self, smallest: &Tensor) -> Tensor {
+        let widest = run(&self.layers, smallest.unflatten(1, [SMALLEST_SIDE, SMALLEST_SIDE, -1]));
+        convolve(&self.output, &widest)
     }
 }

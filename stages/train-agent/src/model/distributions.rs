@@ -1,3 +1,7 @@
+use std::cell::RefCell;
+
+use rand::Rng;
+use rand_chacha::ChaCha8Rng;
 use tch::{Kind, Tensor};
 
 /// The share of a uniform distribution in every categorical one.
@@ -11,9 +15,12 @@ fn symexp(x: &Tensor) -> Tensor {
     x.sign() * x.abs().expm1()
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sampling {
+#[derive(Clone, Copy)]
+pub enum Sampling<'a> {
+    /// By libtorch's generator, on the device.
     Random,
+    /// By this generator, which leaves libtorch's to a learner on another thread.
+    By(&'a RefCell<ChaCha8Rng>),
     MostLikely,
 }
 
@@ -31,12 +38,17 @@ impl Categorical {
     /// The chosen classes, on a last axis of 1.
     pub fn choose(&self, sampling: Sampling) -> Tensor {
         let probs = self.probs.detach();
-        if sampling == Sampling::MostLikely {
-            return probs.argmax(-1, true);
-        }
+        let first = probs.narrow(-1, 0, 1);
+        let draws = match sampling {
+            Sampling::MostLikely => return probs.argmax(-1, true),
+            Sampling::Random => first.rand_like().contiguous(),
+            Sampling::By(rng) => {
+                let draws: Vec<f32> = (0..first.numel()).map(|_| rng.borrow_mut().random()).collect();
+                Tensor::from_slice(&draws).view_as(&first).to(probs.device())
+            }
+        };
         // Inverting the cumulative sum takes one random number, where Gumbel noise takes one a class.
         let bounds = probs.cumsum(-1, Kind::Float);
-        let draws = bounds.narrow(-1, 0, 1).rand_like().contiguous();
         draws
             .searchsorted::<Tensor>(&bounds, false, false, "left", None)
             .clamp_max(bounds.size()[bounds.dim() - 1] - 1)

@@ -1,12 +1,12 @@
 use lsi_nn::{LayerNorm, Linear, Scope};
-use tch::Tensor;
+use tch::{Kind, Tensor};
 
 pub(super) const EPSILON: f64 = 1e-3;
 
 /// Linear, layer norm, SiLU.
 pub(super) struct Dense {
     pub linear: Linear,
-    norm: LayerNorm,
+    pub norm: LayerNorm,
 }
 
 impl Dense {
@@ -17,13 +17,12 @@ impl Dense {
         }
     }
 
-    pub fn forward(&self, x: &Tensor) -> Tensor {
-        self.activate(&self.linear.forward(x))
+    pub fn unrolled(&self) -> Self {
+        Self { linear: self.linear.unrolled(), norm: self.norm.clone() }
     }
 
-    /// For a caller that has computed the product itself.
-    pub fn activate(&self, product: &Tensor) -> Tensor {
-        self.norm.forward(product).silu()
+    pub fn forward(&self, x: &Tensor) -> Tensor {
+        self.norm.forward_silu(&self.linear.forward(x))
     }
 }
 
@@ -74,6 +73,6 @@ impl Head {
 
     /// The logit of a head that answers yes or no.
     pub fn logit(&self, features: &Tensor) -> Tensor {
-        self.forward(features).squeeze_dim(-1)
+        self.forward(features).squeeze_dim(-1).to_kind(Kind::Float)
     }
 }

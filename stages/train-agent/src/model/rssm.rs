@@ -1,13 +1,13 @@
 //! The recurrent state-space model. The long branch is the same cell with one more action, the jump.
 
-use lsi_nn::{Init, LayerNorm, Linear, Scope};
+use lsi_nn::{Init, LayerNorm, Linear, Scope, fused};
 use tch::{Kind, Tensor};
 
 use super::layers::{Dense, EPSILON};
 use super::{Categorical, Sampling};
 use crate::ModelParams;
 
-/// A batch of states.
+/// A batch of states, in the type of the network's products.
 pub struct Latent {
     /// `[row, deter]`
     pub deter: Tensor,
@@ -41,11 +41,27 @@ impl Latent {
     }
 }
 
-pub struct Rssm {
-    initial: Tensor,
+struct Cell {
     input: Dense,
-    cell: Linear,
-    cell_norm: LayerNorm,
+    gates: Linear,
+    norm: LayerNorm,
+}
+
+impl Cell {
+    fn advance(&self, state: &Latent, actions: &Tensor) -> Tensor {
+        let input = self.input.forward(&Tensor::cat(&[&state.stoch, actions], 1));
+        fused::gru_update(
+            &self.norm,
+            &self.gates.forward(&Tensor::cat(&[&input, &state.deter], 1)),
+            &state.deter,
+        )
+    }
+}
+
+pub struct Rssm {
+    kind: Kind,
+    initial: Tensor,
+    cell: Cell,
     prior_hidden: Dense,
     prior_output: Linear,
     posterior_hidden: Dense,
@@ -63,9 +79,12 @@ impl Rssm {
             |name: &str, inputs| Dense::new(&scope.at(name).at(0), &scope.at(name).at(1), inputs, hidden);
         Self {
             initial: scope.get("W", &[1, deter], Init::Constant(0.0)),
-            input: dense("_img_in_layers", stoch + actions + 1),
-            cell: Linear::without_bias(&scope.at("_cell.layers.GRU_linear"), hidden + deter, 3 * deter),
-            cell_norm: LayerNorm::new(&scope.at("_cell.layers.GRU_norm"), 3 * deter, EPSILON),
+            kind: scope.kind(),
+            cell: Cell {
+                input: dense("_img_in_layers", stoch + actions + 1),
+                gates: Linear::without_bias(&scope.at("_cell.layers.GRU_linear"), hidden + deter, 3 * deter),
+                norm: LayerNorm::new(&scope.at("_cell.layers.GRU_norm"), 3 * deter, EPSILON),
+            },
             prior_hidden: dense("_img_out_layers", deter),
             prior_output: Linear::new(&scope.at("_imgs_stat_layer"), hidden, stoch),
             posterior_hidden: dense("_obs_out_layers", deter + embedding),
@@ -81,10 +100,8 @@ impl Rssm {
         let deter = self.initial.tanh();
         let prior = Categorical::new(&self.prior_logits(&deter));
         let log_probs = prior.probs.log();
-        Latent {
-            stoch: (prior.one_hot(Sampling::MostLikely) + (&log_probs - log_probs.detach())).flatten(1, 2),
-            deter,
-        }
+        let stoch = (prior.one_hot(Sampling::MostLikely) + (&log_probs - log_probs.detach())).flatten(1, 2);
+        Latent { stoch, deter }.map(|row| row.to_kind(self.kind))
     }
 
     /// One-hot actions, jump included. A negative index is no action at all.
@@ -92,7 +109,7 @@ impl Rssm {
         indices
             .unsqueeze(-1)
             .eq_tensor(&Tensor::arange(self.jump_action + 1, (Kind::Int64, indices.device())))
-            .to_kind(Kind::Float)
+            .to_kind(self.kind)
     }
 
     /// `[row, stoch, classes]`
@@ -101,37 +118,40 @@ impl Rssm {
     }
 
     pub fn imagine(&self, state: &Latent, actions: &Tensor, sampling: Sampling) -> Latent {
-        let deter = self.advance(state, actions);
-        Latent { stoch: Categorical::new(&self.prior_logits(&deter)).sample(sampling).flatten(1, 2), deter }
+        let deter = self.cell.advance(state, actions);
+        Latent { stoch: sample(&self.prior_logits(&deter), sampling), deter }
     }
 
     /// Splits the posterior's first layer, so that what the embeddings add to it is computed for all
     /// steps at once. Returns that, and an observer for the part that has to go step by step.
-    pub fn observer(&self, embeddings: &Tensor) -> (Tensor, Observer<'_>) {
-        let halves =
-            self.posterior_hidden.linear.weight.split_with_sizes([self.deter, embeddings.size()[1]], 1);
-        (
-            embeddings.linear::<Tensor>(&halves[1], None),
-            Observer { rssm: self, deter_weight: halves[0].tr().contiguous() },
-        )
-    }
-
-    /// A GRU with layer norm, biased towards keeping its state.
-    fn advance(&self, state: &Latent, actions: &Tensor) -> Tensor {
-        let input = self.input.forward(&Tensor::cat(&[&state.stoch, actions], 1));
-        let gates =
-            self.cell_norm.forward(&self.cell.forward(&Tensor::cat(&[&input, &state.deter], 1))).chunk(3, 1);
-        let candidate = (gates[0].sigmoid() * &gates[1]).tanh();
-        state.deter.lerp_tensor(&candidate, &(&gates[2] - 1.0).sigmoid())
+    pub fn observer(&self, embeddings: &Tensor) -> (Tensor, Observer) {
+        let Dense { linear, norm } = &self.posterior_hidden;
+        let halves = linear.weight.split_with_sizes([self.deter, embeddings.size()[1]], 1);
+        let half = |index: usize| Linear::of(halves[index].shallow_clone(), None);
+        let Cell { input, gates, norm: gate_norm } = &self.cell;
+        let observer = Observer {
+            cell: Cell { input: input.unrolled(), gates: gates.unrolled(), norm: gate_norm.clone() },
+            hidden: Dense { linear: half(0).unrolled(), norm: norm.clone() },
+            output: self.posterior_output.unrolled(),
+            classes: self.classes,
+        };
+        (half(1).forward(embeddings), observer)
     }
 }
 
-pub struct Observer<'a> {
-    rssm: &'a Rssm,
-    deter_weight: Tensor,
+/// From `[row, stoch, classes]` to one-hot latents side by side.
+fn sample(logits: &Tensor, sampling: Sampling) -> Tensor {
+    Categorical::new(logits).sample(sampling).flatten(1, 2).to_kind(logits.kind())
 }
 
-impl Observer<'_> {
+pub struct Observer {
+    cell: Cell,
+    hidden: Dense,
+    output: Linear,
+    classes: i64,
+}
+
+impl Observer {
     /// The posterior after `actions` and these rows of the `evidence`, with its logits.
     pub fn step(
         &self,
@@ -140,9 +160,9 @@ impl Observer<'_> {
         evidence: &Tensor,
         sampling: Sampling,
     ) -> (Latent, Tensor) {
-        let deter = self.rssm.advance(state, actions);
-        let hidden = self.rssm.posterior_hidden.activate(&evidence.addmm(&deter, &self.deter_weight));
-        let logits = self.rssm.posterior_output.forward(&hidden).unflatten(1, [-1, self.rssm.classes]);
-        (Latent { stoch: Categorical::new(&logits).sample(sampling).flatten(1, 2), deter }, logits)
+        let deter = self.cell.advance(state, actions);
+        let hidden = self.hidden.norm.forward_silu(&(self.hidden.linear.forward(&deter) + evidence));
+        let logits = self.output.forward(&hidden).unflatten(1, [-1, self.classes]);
+        (Latent { stoch: sample(&logits, sampling), deter }, logits)
     }
 }

@@ -23,6 +23,7 @@ Message = dict[str, Any]
 
 PR_SET_CHILD_SUBREAPER = 36
 SECONDS_TO_CLOSE = 2.0
+SECONDS_AWAKE = 0.0002
 
 
 class Adapter(Protocol):
@@ -67,7 +68,7 @@ def rgb_frame(observation: Any, key: str | None) -> Any:
         frame = frame.transpose(1, 2, 0)
     if frame.dtype != np.uint8 or frame.ndim != 3 or frame.shape[2] not in (1, 3):
         sys.exit(f"observations must be RGB or grey pictures of uint8, not {frame.dtype} {frame.shape}")
-    return np.broadcast_to(frame, (*frame.shape[:2], 3))
+    return frame if frame.shape[2] == 3 else frame.repeat(3, axis=2)
 
 
 def hold(env: Adapter, action: int, ticks: int) -> tuple[Any, Message]:
@@ -83,8 +84,15 @@ def hold(env: Adapter, action: int, ticks: int) -> tuple[Any, Message]:
 
 
 def serve(channel: socket.socket) -> None:
+    arrivals = select.poll()
+    arrivals.register(channel, select.POLLIN)
+
     def reply(header: Message, payload: bytes = b"") -> None:
         channel.sendall(json.dumps(header).encode() + b"\n" + payload)
+        # Waking a process takes longer than a quick answer does. Yielding lets other copies run.
+        deadline = time.monotonic() + SECONDS_AWAKE
+        while not arrivals.poll(0) and time.monotonic() < deadline:
+            os.sched_yield()
 
     requests = map(json.loads, channel.makefile("rb"))
     params = next(requests)

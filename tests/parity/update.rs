@@ -1,0 +1,107 @@
+//! Whole updates on the CPU: in mixed precision, and in the form that a CUDA graph needs.
+
+use lsi_nn::{CudaGraph, Placement, Weights};
+use lsi_train_agent::learn::{Batch, Figures, Jumps, Learner, Rows};
+use lsi_train_agent::model::{Agent, AgentConfig};
+use tch::{Device, Kind, Tensor};
+
+/// Operations that wait for the device, or whose shapes depend on values.
+const READ_BACKS: [&str; 9] = [
+    "item",
+    "_local_scalar_dense",
+    "is_nonzero",
+    "nonzero",
+    "masked_select",
+    "index",
+    "unique",
+    "quantile",
+    "equal",
+];
+
+fn batch(jumps: i64) -> Batch {
+    let floats = |count: i64| Tensor::rand([count], (Kind::Float, Device::Cpu));
+    let whole = |limit: i64, count: i64| Tensor::randint(limit, [count], (Kind::Int64, Device::Cpu));
+    Batch {
+        sequences: 4,
+        rows: Rows {
+            pictures: whole(256, 20 * 1024).to_kind(Kind::Uint8).view([20, 16, 16, 4]),
+            reward_seen: floats(20),
+            reward: floats(20),
+            intrinsic: floats(20),
+            is_terminal: floats(20).zero_(),
+            is_jump: floats(20).round(),
+            weights: Tensor::arange(20, (Kind::Int64, Device::Cpu)).lt(16 + jumps).to_kind(Kind::Float),
+        },
+        actions: whole(4, 16) - 1,
+        jumps: Some(Jumps {
+            sources: whole(16, 4),
+            is_reached: floats(4).round(),
+            interval: floats(4) * 9,
+            reward_between: floats(4),
+        }),
+    }
+}
+
+fn learner(placement: Placement) -> Learner {
+    let manifest: toml::Table = include_str!("../../manifests/quick.toml").parse().unwrap();
+    let table = |name: &str| manifest["train-agent"][name].clone();
+    let config =
+        AgentConfig { model: table("model").try_into().unwrap(), actions: 3, side: 16, sees_map: true };
+    let (_, weights) = Weights::initialise(0, Device::Cpu, |scope| Agent::new(scope, &config)).unwrap();
+    Learner::new(&config, weights, &table("learning").try_into().unwrap(), placement).unwrap()
+}
+
+fn imagined_jumps(figures: &Figures) -> f64 {
+    figures.iter().find(|(name, _)| *name == "imagined_jumps").unwrap().1.double_value(&[])
+}
+
+/// Makes the world model flag every state or none, and end no episode.
+fn set_jump_logit(learner: &Learner, logit: f64) {
+    for (head, bias) in [("jump", logit), ("end", -99.0)] {
+        drop(learner.weights.0[&format!("_wm.heads.{head}.mean_layer.bias")].detach().fill_(bias));
+    }
+}
+
+#[test]
+fn in_bfloat16_imagination_sees_the_world_models_latest_step() {
+    let learner = learner(Placement { device: Device::Cpu, kind: Kind::BFloat16 });
+    for (logit, expected) in [(99.0, 44.0), (-99.0, 0.0)] {
+        set_jump_logit(&learner, logit);
+        assert_eq!(imagined_jumps(&learner.update(&batch(4)).unwrap()), expected);
+    }
+}
+
+#[test]
+fn an_update_has_fixed_shapes_and_reads_nothing_back() {
+    let learner = learner(Device::Cpu.into());
+    // In one update no state is flagged, and in the other every state is.
+    let [(never, none), (always, many)] = [(-99.0, 0), (99.0, 4)].map(|(logit, jumps)| {
+        set_jump_logit(&learner, logit);
+        let (batch, mut figures) = (batch(jumps), Vec::new());
+        let trace = lsi_nn::trace(|| figures = learner.update(&batch).unwrap());
+        (trace, imagined_jumps(&figures))
+    });
+    // A fifth of 20 rollouts of 11 transitions.
+    assert_eq!((none, many), (0.0, 44.0));
+    assert!(never.lines().count() > 1000 && never == always);
+    for line in never.lines() {
+        assert!(
+            !READ_BACKS.iter().any(|name| line.split(' ').next() == Some(&format!("aten::{name}"))),
+            "{line}"
+        );
+    }
+    assert!(lsi_nn::trace(|| assert!(Tensor::from(1.0).double_value(&[]) > 0.0)).contains("aten::item"));
+}
+
+#[test]
+fn libtorch_has_the_symbols_of_a_cuda_graph() {
+    let library = concat!(env!("LSI_LIBTORCH"), "/libtorch_cuda.so");
+    let listed =
+        std::process::Command::new("nm").args(["--dynamic", "--defined-only", library]).output().unwrap();
+    let listed = String::from_utf8(listed.stdout).unwrap();
+    assert!(
+        CudaGraph::SYMBOLS
+            .iter()
+            .all(|symbol| listed.contains(&format!(" T {}\n", symbol.to_str().unwrap())))
+    );
+}
