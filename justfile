@@ -5,6 +5,7 @@ torch_version := "2.11.0"
 cache := env("LSI_CACHE", env("XDG_CACHE_HOME", home_directory() / ".cache") / "ls-imagine")
 torch := cache / "torch-" + torch_version
 python := cache / "python/bin/python"
+seaweedfs := cache / "seaweedfs"
 bin := env("CARGO_TARGET_DIR", "target") / "release"
 
 [private]
@@ -45,6 +46,42 @@ lsi-audit *args: (build "lsi-audit")
 test *args: _torch (_pip "gymnasium==1.* pillow playwright pyarrow tensorboard zarr==3.*")
     @command -v chromium >/dev/null || just _apt chromium
     LSI_PYTHON="{{ python }}" cargo test --release --workspace --locked "$@"
+
+# Run the tests that need real services: Slurm from apt-get, and SeaweedFS by micromamba
+test-services *args: _torch
+    @command -v weed >/dev/null || [[ -x "{{ seaweedfs }}/bin/weed" ]] || micromamba create -qy -p "{{ seaweedfs }}" -c conda-forge seaweedfs >&2
+    PATH="$PATH:{{ seaweedfs }}/bin" just slurm cargo test --release --workspace --locked --test services "$@"
+
+# Run a command, or a shell, beside a Slurm cluster of one node on loopback
+slurm *command:
+    @[[ -x /usr/sbin/slurmctld ]] || just _apt --no-install-recommends slurm-wlm
+    @exec tests/services/cluster.sh "${@:-$SHELL}"
+
+# Time the units of work, or one of them: `just bench [NAME]`
+bench *args: (build "lsi")
+    #!/usr/bin/env bash
+    set -euo pipefail
+    [[ -e "{{ cache }}/python/miniworld.done" ]] || just _miniworld
+    LSI_PYTHON="{{ python }}" exec "{{ bin }}/lsi" bench "$@"
+
+# On a GPU: every network against the CPU, the CUDA graph against eager, a whole run, and the timings
+gpu-check: (build "lsi")
+    #!/usr/bin/env bash
+    set -euo pipefail
+    lsi() { echo "== $*" && "{{ bin }}/lsi" --device cuda "$@"; }
+    store=$(mktemp -d)
+    trap 'rm -rf "$store"' EXIT
+    lsi check-device
+    lsi run smoke --store "$store/plain"
+    lsi run smoke train-agent.overlap=true --precision bf16 --cuda-graph --store "$store/fast"
+    for name in update-small update-paper label-exact label-fast act; do
+        lsi bench "$name"
+        lsi bench "$name" --precision bf16 --cuda-graph
+    done
+
+# Build a wheel of `lsi` into target/wheels
+wheel: _torch _venv
+    LIBTORCH="{{ torch }}/torch" "{{ python }}" -m pip wheel --no-deps --wheel-dir target/wheels .
 
 # Check formatting, lints and Python's types
 lint: _torch (_pip "gymnasium==1.* mypy ruff")

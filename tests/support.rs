@@ -34,6 +34,22 @@ impl Lab {
         lab
     }
 
+    /// With `tiny.toml`, a manifest that runs in under a second.
+    pub fn tiny() -> Self {
+        let lab = Self::empty();
+        lab.write("tiny.toml", include_str!("stores/tiny.toml"));
+        lab
+    }
+
+    /// Deletes every artifact of these nodes.
+    pub fn delete(&self, names: &[&str]) {
+        for artifact in self.json(&["ls", "--all"])["artifacts"].as_array().unwrap() {
+            if names.contains(&artifact["name"].as_str().unwrap()) {
+                fs::remove_dir_all(artifact["path"].as_str().unwrap()).unwrap();
+            }
+        }
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
@@ -50,7 +66,7 @@ impl Lab {
             _ => ("lsi", [words, &["--threads", "1"]].concat()),
         };
         let mut command = Command::new(binaries.join(binary));
-        command.args(words).current_dir(self.0.path()).env_remove("LSI_STORE");
+        command.args(words).current_dir(self.0.path()).env_remove("LSI_STORE").env_remove("LSI_REMOTE");
         command.env("PYTHONPATH", format!("{TESTS}/python")).env("PYTHONDONTWRITEBYTECODE", "1");
         command
     }
@@ -111,8 +127,22 @@ impl Lab {
     }
 }
 
+/// Changes a file in place, even a read-only one, so that its hard links change too.
+pub fn overwrite(path: &Path, change: impl FnOnce(&mut Vec<u8>)) {
+    let mut bytes = fs::read(path).unwrap();
+    change(&mut bytes);
+    fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o644)).unwrap();
+    fs::write(path, bytes).unwrap();
+}
+
+/// Sorted.
+pub fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().map(Result::unwrap);
+    entries.filter(|entry| entry.file_type().is_file()).map(|entry| entry.into_path()).collect()
+}
+
 #[track_caller]
-fn succeeded(output: Output) -> String {
+pub fn succeeded(output: Output) -> String {
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }

@@ -71,9 +71,12 @@ fn config_prints_a_manifest_that_remakes_the_run() {
 #[test]
 fn the_paper_manifest_holds_still() {
     let config = Lab::empty().text(&["config", "paper"]);
-    let lines = config
-        .lines()
-        .filter(|line| !line.is_empty() && !line.starts_with('#') && !line.starts_with("scorer.mini"));
+    let lines = config.lines().filter(|line| {
+        !line.is_empty()
+            && !line.starts_with('#')
+            && !line.starts_with("scorer.mini")
+            && !line.starts_with("resources.")
+    });
     let values: String = lines.map(|line| format!("{}\n", line.split("  # from").next().unwrap())).collect();
     assert_eq!(values, fs::read_to_string(format!("{TESTS}/cli/paper.snapshot")).unwrap());
 }
@@ -105,4 +108,33 @@ fn a_manifest_defines_a_new_task() {
     lab.write("quarry.toml", "task = 'quarry'\n[tasks.quarry]\nprompt = 'Mine stone'\ntarget = 'stone'\ntool = 'pickaxe'\nlimit = 50\ndistance = [2, 6]\n");
     assert_eq!(lab.json(&["check-env", "quarry.toml"])["step_limit"], 50);
     assert!(lab.run(&["quarry.toml", "stage=collect"]).summary("collect")["successes"].as_u64() > Some(0));
+}
+
+#[test]
+fn the_fast_scan_gives_nearly_the_exact_labels() {
+    let (lab, levels) = (Lab::after_smoke(), "zoom.levels=[0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15]");
+    let [fast, exact] = ["zoom.crops=144", "zoom.crops=0"].map(|crops| {
+        let run = lab.run(&["stage=fuse", "zoom.frames=10", levels, crops]);
+        let labels = lsi_artifacts::labels::LABELS.open(run.folder("fuse")).unwrap().read(0..10).unwrap();
+        (run.summary("zoom")["crops_per_frame"].as_u64().unwrap(), tch::Tensor::from_slice(&labels))
+    });
+    assert!(fast.0 == 144 && exact.0 > 1000);
+    let correlation = tch::Tensor::stack(&[fast.1, exact.1], 0).corrcoef().double_value(&[0, 1]);
+    assert!(correlation > 0.95, "{correlation}");
+}
+
+#[test]
+fn a_benchmark_prints_its_figures_and_completions_know_the_commands() {
+    let lab = Lab::empty();
+    for name in ["world", "update-quick"] {
+        let report = lab.json(&["bench", name, "--repeats=1"]);
+        assert!(
+            report["name"] == name
+                && report["seconds"].as_f64() > Some(0.0)
+                && report["peak_bytes"].as_u64() > Some(1 << 20)
+        );
+    }
+    assert!(
+        ["bash", "zsh", "fish"].iter().all(|shell| lab.text(&["completions", shell]).contains("no-lineage"))
+    );
 }

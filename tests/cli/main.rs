@@ -4,10 +4,16 @@ mod bad_input;
 mod bridge;
 mod caching;
 mod commands;
+mod faults;
 mod import;
+mod limits;
 mod minedojo;
+mod sharing;
 mod siglip;
 #[path = "../support.rs"]
 mod support;
+mod sweep;
 mod training;
 mod unet;
+mod upkeep;
+mod web;

@@ -7,7 +7,7 @@ use lsi_artifacts::metrics::Metric;
 use lsi_artifacts::pairs::{Pairs, pair_sets};
 use lsi_artifacts::table;
 
-use crate::support::{Lab, TESTS};
+use crate::support::{Lab, TESTS, succeeded};
 
 /// Each figure's value in the last round that has it.
 fn last_metrics(folder: &Path) -> BTreeMap<String, f64> {
@@ -43,8 +43,8 @@ fn the_switches_turn_jumps_off_and_the_replay_stays_within_its_bytes() {
     let run = lab.run(&[&plain[..], &["train-agent.replay_mb=1", "train-agent.steps=800"]].concat());
     let metrics = last_metrics(run.folder("train-agent"));
     assert!(!metrics.contains_key("interval_loss") && metrics["imagined_jumps"] == 0.0);
-    // A step is 16 x 16 x 4 bytes and a little more, and 1,200 were offered.
-    assert!((850.0..977.0).contains(&metrics["replay_steps"]));
+    // A step is 16 x 16 x 4 bytes and some 180 more, and 1,200 were offered.
+    assert!((790.0..840.0).contains(&metrics["replay_steps"]));
 }
 
 #[test]
@@ -95,4 +95,55 @@ fn the_authors_checkpoint_is_evaluated_and_trained_further() {
     }
     assert_eq!(compared, weights.0.len());
     assert_eq!(lab.run(&["theirs.toml"]).summary("train-agent")["updates"], 12);
+}
+
+#[test]
+fn a_run_that_overlaps_learns_from_the_rounds_before_and_ends_the_same_when_resumed() {
+    let (lab, settings) = (Lab::after_smoke(), ["train-agent.overlap=true", "stage=train-agent"]);
+    let run = lab.run(&settings);
+    let sets = pair_sets(run.folder("train-agent")).unwrap();
+    let earlier: usize = sets[..sets.len() - 1].iter().map(|set| Pairs::read(set).unwrap().steps.len()).sum();
+    assert_eq!(last_metrics(run.folder("train-agent"))["replay_steps"], earlier as f64);
+
+    // With the rounds cached and the checkpoints gone, learning happens with nothing beside it.
+    lab.delete(&["train-agent", "train-agent.checkpoint"]);
+    let again = lab.run(&settings);
+    assert_eq!(
+        (again.not_cached().as_str(), again.id("train-agent")),
+        ("train-agent", run.id("train-agent"))
+    );
+}
+
+#[test]
+fn bfloat16_stays_close_to_full_precision() {
+    let comparisons = Lab::empty().json(&["check-device", "--device=cpu"])["comparisons"].take();
+    assert_eq!(comparisons.as_array().unwrap().len(), 4);
+    assert!(comparisons.as_array().unwrap().iter().all(|own| own["error"].as_f64() > Some(0.0)));
+}
+
+#[test]
+fn two_threads_learn_side_by_side_and_give_the_same_agent_every_time() {
+    let [first, second] = [(); 2].map(|()| {
+        let lab = Lab::after_smoke();
+        let mut command = std::process::Command::new(lab.command(&[]).get_program());
+        command.args([
+            "run",
+            "smoke",
+            "stage=train-agent",
+            "train-agent.pretrain=60",
+            "--threads=2",
+            "--store",
+        ]);
+        succeeded(command.arg(lab.path("data")).output().unwrap());
+        last_metrics(lab.status(&["train-agent.pretrain=60"]).folder("train-agent"))
+    });
+    assert_eq!(first, second);
+    let lab = Lab::after_smoke();
+    let in_turn =
+        last_metrics(lab.run(&["train-agent.pretrain=60", "stage=train-agent"]).folder("train-agent"));
+    assert!(first.keys().eq(in_turn.keys()));
+    assert!(
+        ["model_loss", "critic_loss"].iter().all(|name| (first[*name] / in_turn[*name] - 1.0).abs() < 0.3),
+        "{first:?} {in_turn:?}"
+    );
 }

@@ -150,6 +150,12 @@ impl Field<f32> {
     }
 }
 
+/// The type and shape of any array.
+pub fn describe(folder: &Path) -> Result<String> {
+    let metadata: serde_json::Value = files::read_json(&folder.join("zarr.json"))?;
+    Ok(format!("{} {}", metadata["data_type"].as_str().unwrap_or_default(), metadata["shape"]))
+}
+
 pub struct Reader<T> {
     array: Array<FilesystemStore>,
     place: String,

@@ -20,10 +20,11 @@ pub const ZOOMED_MAPS: Field<u8> = Field::new("zoomed_maps.zarr");
 const SHARD_ROWS: usize = 1024;
 
 /// How far a step came towards being a jump. Those before `OffCentre` name the rule that refused it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Decision {
     /// Imported episodes do not say why a step is no pair.
+    #[default]
     Unknown,
     BelowThreshold,
     NoRegion,
@@ -42,7 +43,7 @@ impl Decision {
 }
 
 /// The figures behind one step's intrinsic reward and jump decision.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Evidence {
     pub episode: u32,
     pub step: u32,
@@ -103,7 +104,7 @@ impl Row for ShortPair {
 }
 
 /// A jump from `row` to the zoomed frame that has this pair's position in the table.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct JumpPair {
     pub pair_id: String,
     pub episode: u32,

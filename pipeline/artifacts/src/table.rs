@@ -46,6 +46,18 @@ pub fn read<R: Row>(folder: &Path) -> Result<Vec<R>> {
     read().with_context(|| format!("cannot read {}", path.display()))
 }
 
+/// The number of rows in any Parquet file, and each column's name and type.
+pub fn describe(path: &Path) -> Result<(i64, Vec<(String, String)>)> {
+    let reader = ParquetRecordBatchReaderBuilder::try_new(File::open(path)?)?;
+    let column = |field: &FieldRef| {
+        (
+            field.name().clone(),
+            format!("{}{}", field.data_type(), if field.is_nullable() { ", may be null" } else { "" }),
+        )
+    };
+    Ok((reader.metadata().file_metadata().num_rows(), reader.schema().fields().iter().map(column).collect()))
+}
+
 /// Writes the rows of each part in turn, and returns them.
 pub fn join<R: Row>(parts: &[&Path], folder: &Path) -> Result<Vec<R>> {
     let mut rows = Vec::new();

@@ -59,7 +59,10 @@ impl Verdicts {
 
     pub fn read(path: &Path) -> Result<Self> {
         let mut bytes = Vec::new();
-        let read = File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
+        let read = File::open(path).and_then(|file| match file.metadata()?.len() {
+            length if length > MAX_BYTES => Ok(length as usize),
+            _ => file.take(MAX_BYTES + 1).read_to_end(&mut bytes),
+        });
         ensure!(
             read.with_context(|| format!("cannot read {}", path.display()))? as u64 <= MAX_BYTES,
             "{} is over the limit of 256 MiB",

@@ -7,13 +7,11 @@ mod review;
 mod sql;
 mod tables;
 
-use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
-use lsi_engine::Store;
+use clap::{CommandFactory, Parser, Subcommand};
+use lsi_engine::{Store, console};
 
 /// Audits the artifacts of LS-Imagine runs.
 #[derive(Parser)]
@@ -37,16 +35,12 @@ enum Command {
     Diff { a: String, b: String },
     /// Run SQL over artifacts and their lineage
     Sql(sql::Options),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
 }
 
-fn main() -> ExitCode {
-    match execute(Cli::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        }
-    }
+fn main() {
+    console::finish(execute(Cli::parse()))
 }
 
 fn execute(cli: Cli) -> Result<()> {
@@ -55,16 +49,9 @@ fn execute(cli: Cli) -> Result<()> {
         Command::Pairs(options) => review::run(&store, &options, cli.json),
         Command::Diff { a, b } => {
             let diff = diff::Diff::between(&store, &a, &b)?;
-            print(if cli.json { serde_json::to_string_pretty(&diff)? } else { diff.to_text() })
+            console::print(&if cli.json { serde_json::to_string_pretty(&diff)? } else { diff.to_text() })
         }
+        Command::Completions { shell } => console::print_completions(shell, Cli::command()),
         Command::Sql(options) => sql::run(&store, &options, cli.json),
-    }
-}
-
-fn print(text: String) -> Result<()> {
-    match writeln!(std::io::stdout(), "{}", text.trim_end()) {
-        // A reader such as `head` has seen enough.
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        written => Ok(written?),
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::{Args, ValueEnum};
-use lsi_engine::Store;
+use lsi_engine::{Store, console};
 use polars::prelude::*;
 use polars::sql::SQLContext;
 
@@ -69,7 +69,7 @@ pub fn run(store: &Store, options: &Options, json: bool) -> Result<()> {
         Some(out) => File::create(out)
             .and_then(|mut file| file.write_all(&bytes))
             .with_context(|| format!("cannot write {}", out.display())),
-        None => crate::print(String::from_utf8(bytes)?),
+        None => console::print(&String::from_utf8(bytes)?),
     }
 }
 

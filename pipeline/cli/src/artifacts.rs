@@ -6,7 +6,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use anyhow::Result;
 use indicatif::{DecimalBytes, HumanDuration};
 use lsi_artifacts::{SUMMARY, files};
-use lsi_engine::Artifact;
+use lsi_engine::{Artifact, ArtifactId};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
@@ -23,13 +23,17 @@ pub fn list(context: &Context, all: bool) -> Result<()> {
     artifacts.sort_by_key(|artifact| {
         (artifact.provenance.created, NODES.iter().position(|node| *node == artifact.name))
     });
-    let row = |artifact: &Artifact| json!({ "id": artifact.id, "name": artifact.name, "bytes": artifact.bytes(), "created": artifact.provenance.created, "path": artifact.path });
+    let mut names: BTreeMap<ArtifactId, Vec<String>> = BTreeMap::new();
+    store.names()?.into_iter().for_each(|(name, id)| names.entry(id).or_default().push(name));
+    let names_of = |artifact: &Artifact| names.get(&artifact.id).cloned().unwrap_or_default();
+    let row = |artifact: &Artifact| json!({ "id": artifact.id, "name": artifact.name, "names": names_of(artifact), "bytes": artifact.bytes(), "created": artifact.provenance.created, "path": artifact.path });
     let line = |artifact: &Artifact| {
         [
             artifact.id.short().to_owned(),
             artifact.name.clone(),
             DecimalBytes(artifact.bytes()).to_string(),
             age(artifact),
+            names_of(artifact).join(" "),
         ]
     };
     context.print(&json!({ "artifacts": artifacts.iter().map(row).collect::<Vec<_>>() }), || match artifacts

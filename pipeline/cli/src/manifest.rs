@@ -4,16 +4,31 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use lsi_env::Task;
-use lsi_manifest::{BuiltIn, Layers, did_you_mean};
+use lsi_manifest::{BuiltIn, Layers, Setting, did_you_mean};
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+use crate::jobs::Resources;
 
 macro_rules! built_in {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../../manifests/", $name, ".toml")))),*] };
 }
 
-const BUILT_IN: &[BuiltIn] =
-    built_in!["quick", "smoke", "paper", "siglip", "gymnasium", "miniworld", "vizdoom", "minedojo", "tasks"];
+const BUILT_IN: &[BuiltIn] = built_in![
+    "quick",
+    "smoke",
+    "paper",
+    "siglip",
+    "gymnasium",
+    "miniworld",
+    "vizdoom",
+    "minedojo",
+    "full",
+    "no-jumps",
+    "no-intrinsic",
+    "dreamer",
+    "tasks"
+];
 /// The named nodes, in running order.
 pub const NODES: [&str; 11] = [
     "collect",
@@ -57,21 +72,22 @@ pub struct Manifest {
     pub relabel: lsi_relabel::Params,
     pub train_agent: lsi_train_agent::Params,
     pub evaluate: lsi_evaluate::Params,
+    /// What a Slurm job asks for, by stage. `default` serves for what a stage does not set. None of it enters a key.
+    pub resources: BTreeMap<String, Resources>,
     tasks: BTreeMap<String, Task>,
+    /// Every setting, but for those of other tasks.
+    #[serde(skip)]
+    pub settings: Vec<Setting>,
 }
 
 impl Manifest {
     /// `quick` sets every key, and all other layers go on top of it.
-    pub fn layers(settings: &[String]) -> Result<Layers> {
+    pub fn load(settings: &[String]) -> Result<Self> {
         let mut layers = Layers::of::<Self>(BUILT_IN);
         layers.apply(&["quick"])?;
         layers.apply(settings)?;
         SEEDED.iter().try_for_each(|stage| layers.inherit(&format!("{stage}.seed"), "seed"))?;
-        Ok(layers)
-    }
-
-    pub fn resolve(layers: &Layers) -> Result<Self> {
-        let manifest: Self = layers.resolve()?;
+        let mut manifest = Self { settings: layers.settings(), ..layers.resolve()? };
         let names = || manifest.tasks.keys().map(String::as_str);
         manifest.tasks.get(&manifest.task).with_context(|| {
             let all = names().collect::<Vec<_>>().join(", ");
@@ -81,19 +97,25 @@ impl Manifest {
                 did_you_mean(&manifest.task, names())
             )
         })?;
-        for name in manifest.adopt.keys() {
-            let valid = NODES.map(|node| format!("use.{node}"));
-            ensure!(
-                NODES.contains(&name.as_str()),
-                "unknown key `use.{name}`{}",
-                did_you_mean(&format!("use.{name}"), valid)
-            );
+        let budgeted = manifest.resources.keys().filter(|name| *name != "default");
+        for (table, name) in
+            manifest.adopt.keys().map(|name| ("use", name)).chain(budgeted.map(|name| ("resources", name)))
+        {
+            let (key, valid) = (format!("{table}.{name}"), NODES.map(|node| format!("{table}.{node}")));
+            ensure!(valid.contains(&key), "unknown key `{key}`{}", did_you_mean(&key, valid));
         }
+        let own_task = format!("tasks.{}.", manifest.task);
+        manifest
+            .settings
+            .retain(|setting| !setting.key.starts_with("tasks.") || setting.key.starts_with(&own_task));
         Ok(manifest)
     }
 
-    pub fn load(settings: &[String]) -> Result<Self> {
-        Self::resolve(&Self::layers(settings)?)
+    /// As TOML, without the keys that start with one of `left_out`.
+    pub fn text(&self, left_out: &[&str]) -> String {
+        let kept =
+            self.settings.iter().filter(|setting| !left_out.iter().any(|key| setting.key.starts_with(key)));
+        kept.filter_map(Setting::to_line).collect()
     }
 
     pub fn task(&self) -> &Task {

@@ -12,7 +12,7 @@ use lsi_engine::Outcome;
 use lsi_fuse::Fusion;
 use lsi_relabel::THRESHOLDS;
 use lsi_relabel::jump::{Centre, Thresholds};
-use lsi_score::{Prompt, load_scorer};
+use lsi_score::{Prompt, Scanner};
 use lsi_train_unet::Mapper;
 use lsi_vision::{Frame, Plane, Rect, Size, picture};
 use serde::Serialize;
@@ -75,9 +75,9 @@ pub fn map(context: &Context, options: &Options) -> Result<()> {
 
     let map_of = mapper(context, &mut manifest, options.unet)?;
     manifest.stage = "relabel".to_owned();
-    let thresholds = match folder(&pipeline::status(context, &manifest)?.stages, "relabel") {
-        Ok(pairs) => files::read_json(&pairs.join(THRESHOLDS))?,
-        Err(_) => Thresholds::ASSUMED,
+    let thresholds = match folder(context, &pipeline::status(context, &manifest)?.stages, "relabel")? {
+        Some(pairs) => files::read_json(&pairs.join(THRESHOLDS))?,
+        None => Thresholds::ASSUMED,
     };
     let mut findings: Vec<Finding> = Vec::new();
     for image in images.into_iter().progress() {
@@ -106,27 +106,34 @@ pub fn map(context: &Context, options: &Options) -> Result<()> {
 /// Makes whatever the chosen kind of map needs.
 fn mapper(context: &Context, manifest: &mut Manifest, use_unet: bool) -> Result<MapOf> {
     manifest.stage = if use_unet { "relabel" } else { "prompt" }.to_owned();
-    let (made, device) = (pipeline::run(context, manifest)?, context.device.get()?);
+    let (made, device) = (pipeline::run(context, manifest, None)?, context.device.get()?);
     // An adopted target lists no ancestors, so each is looked up as a target of its own.
     let mut find = |name: &str| {
         manifest.stage = name.to_owned();
-        folder(&made, name).or_else(|_| folder(&pipeline::run(context, manifest)?, name))
+        match folder(context, &made, name)? {
+            Some(found) => Ok(found),
+            None => folder(context, &pipeline::run(context, manifest, None)?, name)?
+                .with_context(|| format!("{name} is not in the store")),
+        }
     };
     if use_unet {
         let unet = Mapper::load(&find("train-unet")?, &find("prompt")?, device)?;
         return Ok(Box::new(move |frame| unet.maps([frame]).remove(0)));
     }
-    let (scorer, prompt) = (load_scorer(&find("scorer")?, device)?, Prompt::read(&find("prompt")?)?);
+    let (scorer, prompt) = (find("scorer")?, Prompt::read(&find("prompt")?)?);
     let scan = manifest.zoom.scan(manifest.env.size.into());
+    let scanner = Scanner::load(&scorer, &scan, device)?;
     let fusion = Fusion::new(&scan, &manifest.fuse);
-    Ok(Box::new(move |frame| {
-        fusion.label(&prompt.logits(&scorer.embed_videos(frame, &scan)), prompt.calibration)
-    }))
+    Ok(Box::new(move |frame| fusion.label(&prompt.logits(&scanner.embed(frame)), prompt.calibration)))
 }
 
-fn folder(outcomes: &[Outcome], name: &str) -> Result<PathBuf> {
-    let outcome = outcomes.iter().find(|outcome| outcome.name == name);
-    outcome.and_then(|outcome| outcome.path.clone()).with_context(|| format!("{name} is not in the store"))
+fn folder(context: &Context, outcomes: &[Outcome], name: &str) -> Result<Option<PathBuf>> {
+    let Some(Outcome { id: Some(id), path: Some(path), .. }) =
+        outcomes.iter().find(|outcome| outcome.name == name)
+    else {
+        return Ok(None);
+    };
+    context.store.verify(id).map(|()| Some(path.clone()))
 }
 
 /// Judges one picture at the environment's frame `size`, and draws the result on the original.

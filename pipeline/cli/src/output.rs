@@ -1,8 +1,7 @@
 //! Results, on standard output.
 
-use std::io::{ErrorKind, Write};
-
 use anyhow::Result;
+use lsi_engine::console;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -11,12 +10,7 @@ use crate::Context;
 impl Context {
     /// Prints `value` if JSON was asked for, and otherwise the text.
     pub fn print(&self, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
-        let output = if self.json { serde_json::to_string_pretty(value)? } else { text() };
-        match writeln!(std::io::stdout(), "{}", output.trim_end()) {
-            // A reader such as `head` has seen enough.
-            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-            written => Ok(written?),
-        }
+        console::print(&if self.json { serde_json::to_string_pretty(value)? } else { text() })
     }
 }
 

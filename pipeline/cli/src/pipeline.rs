@@ -8,9 +8,8 @@ use lsi_artifacts::episodes::SPACES;
 use lsi_collect::Actor;
 use lsi_engine::{Graph, NodeId, Outcome, State, Status};
 use lsi_env::{Environment, Kind, RandomPolicy};
-use lsi_nn::DeviceChoice;
+use lsi_nn::{DeviceChoice, Placement, Precision};
 use lsi_relabel::Models;
-use lsi_train_agent::model::Sampling;
 use lsi_train_agent::{AgentPolicy, load_agent};
 use lsi_train_unet::Mapper;
 
@@ -29,20 +28,42 @@ pub(crate) use code;
 const MOST_SHARDS: usize = 16_384;
 const MOST_STEPS: usize = 100_000_000;
 
-pub fn status(context: &Context, manifest: &Manifest) -> Result<Status> {
-    let (graph, target) = wire(context, manifest, false)?;
-    lsi_engine::status(&graph, target)
+/// A manifest's graph, and the node of its `stage`.
+pub struct Pipeline {
+    pub graph: Graph,
+    pub target: NodeId,
+    pub status: Status,
 }
 
-/// Downloads the models that the plan needs, refuses it if it cannot fit, and runs it.
-pub fn run(context: &Context, manifest: &Manifest) -> Result<Vec<Outcome>> {
-    let (mut graph, mut target) = wire(context, manifest, false)?;
-    let mut status = lsi_engine::status(&graph, target)?;
-    if status.awaits_download {
-        (graph, target) = wire(context, manifest, true)?;
-        status = lsi_engine::status(&graph, target)?;
+impl Pipeline {
+    /// If it `may_download`, it fetches the models that the plan needs.
+    pub fn new(
+        context: &Context,
+        manifest: &Manifest,
+        remote: Option<&str>,
+        may_download: bool,
+    ) -> Result<Self> {
+        let remote = remote.map(|place| lsi_share::Remote::open(place, false)).transpose()?.map(Rc::new);
+        let plan = |may_download| {
+            let (mut graph, target) = wire(context, manifest, may_download)?;
+            graph.remote = remote.clone().map(|remote| remote as _);
+            // Provenance is shared, so what is particular to this machine stays out of it.
+            graph.manifest = Some(manifest.text(&["stage", "env.python", "resources."]));
+            anyhow::Ok(Self { status: lsi_engine::status(&graph, target)?, graph, target })
+        };
+        let pipeline = plan(false)?;
+        if pipeline.status.awaits_download && may_download { plan(true) } else { Ok(pipeline) }
     }
-    if status.stages.iter().all(|stage| stage.state == State::Cached) {
+}
+
+pub fn status(context: &Context, manifest: &Manifest) -> Result<Status> {
+    Pipeline::new(context, manifest, None, false).map(|pipeline| pipeline.status)
+}
+
+/// Refuses a plan that cannot fit, and runs any other.
+pub fn run(context: &Context, manifest: &Manifest, remote: Option<&str>) -> Result<Vec<Outcome>> {
+    let Pipeline { graph, target, status } = Pipeline::new(context, manifest, remote, true)?;
+    if remote.is_none() && status.stages.iter().all(|stage| stage.state == State::Cached) {
         return Ok(status.stages);
     }
     resources::check(context, status.needs)?;
@@ -51,23 +72,24 @@ pub fn run(context: &Context, manifest: &Manifest) -> Result<Vec<Outcome>> {
             "warning: the `mini` scorer knows only the built-in world; the `gymnasium` manifest uses SigLIP"
         );
     }
-    execute(context, &graph, target)
+    lsi_engine::run(&graph, target, &|| machine(context))
 }
 
-pub fn execute(context: &Context, graph: &Graph, target: NodeId) -> Result<Vec<Outcome>> {
-    let machine = || {
-        let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim().to_owned();
-        let device =
-            context.device.get().map_or(String::new(), |device| format!("{device:?}").to_lowercase());
-        let facts = [
-            ("host", host),
-            ("device", device),
-            ("threads", context.threads.to_string()),
-            ("lsi", env!("CARGO_PKG_VERSION").to_owned()),
-        ];
-        BTreeMap::from(facts.map(|(name, fact)| (name.to_owned(), fact)))
-    };
-    lsi_engine::run(graph, target, &machine)
+/// What an artifact's provenance says of where it was made.
+pub fn machine(context: &Context) -> BTreeMap<String, String> {
+    let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim().to_owned();
+    let Placement { device, kind } = Placement::fast(context.device.get().unwrap_or(tch::Device::Cpu));
+    let facts = [
+        ("host", host),
+        ("device", format!("{device:?}").to_lowercase()),
+        (
+            "precision",
+            if kind == tch::Kind::Float { Precision::Full } else { Precision::Reduced }.name().to_owned(),
+        ),
+        ("threads", lsi_nn::tuning().threads.to_string()),
+        ("lsi", env!("CARGO_PKG_VERSION").to_owned()),
+    ];
+    BTreeMap::from(facts.map(|(name, fact)| (name.to_owned(), fact)))
 }
 
 /// The whole graph, and the node of the manifest's `stage`.
@@ -165,9 +187,9 @@ fn actor(
     Ok(Actor {
         inputs: vec![agent, unet, prompt],
         policy: Rc::new(move |job, seed| {
-            let (agent, _) = load_agent(job.input(agent), device.get()?)?;
+            let (agent, _) = load_agent(job.input(agent), Placement::fast(device.get()?))?;
             let mapper = Mapper::load(job.input(unet), job.input(prompt), device.get()?)?;
-            Ok(Box::new(AgentPolicy::new(agent, mapper, env.spaces()?, Sampling::Random, seed)?))
+            Ok(Box::new(AgentPolicy::new(agent, mapper, env.spaces()?, seed)?))
         }),
     })
 }

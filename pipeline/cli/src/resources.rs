@@ -40,13 +40,21 @@ pub fn check(context: &Context, needs: Needs) -> Result<()> {
 
 /// What is needed of each resource, and what there is, where that is known.
 fn accounts(context: &Context, needs: Needs) -> [(&'static str, u64, Option<u64>); 2] {
-    let on_gpu = context.device.get().is_ok_and(|device| device.is_cuda());
-    let memory = BASE_MEMORY + needs.memory + if on_gpu { 0 } else { needs.device_memory };
     let volume = context.store.root().ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok());
     [
         ("disk", needs.disk, volume.map(|volume| volume.f_bavail * volume.f_frsize)),
-        ("memory", memory, total_memory()),
+        ("memory", memory(context, needs), total_memory()),
     ]
+}
+
+/// How many processes with these needs fit in memory at once.
+pub fn most_at_once(context: &Context, needs: Needs) -> usize {
+    total_memory().map_or(usize::MAX, |total| (total / memory(context, needs)).max(1) as usize)
+}
+
+fn memory(context: &Context, needs: Needs) -> u64 {
+    let on_gpu = context.device.get().is_ok_and(|device| device.is_cuda());
+    BASE_MEMORY + needs.memory + if on_gpu { 0 } else { needs.device_memory }
 }
 
 /// The machine's, or the container's if that is less.

@@ -1,18 +1,49 @@
 //! The commands that take a manifest: `run`, `status`, `path` and `config`.
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, bail};
+use clap::Args;
 use lsi_artifacts::{SUMMARY, files};
 use lsi_engine::{Outcome, State};
-use lsi_manifest::Setting;
+use lsi_manifest::{Setting, Variant};
 use serde_json::json;
 
-use crate::Context;
+use crate::jobs::{self, Dispatch};
 use crate::manifest::Manifest;
 use crate::output::{columns, figures};
-use crate::{pipeline, resources};
+use crate::pipeline::{self, Pipeline};
+use crate::{Context, Settings, resources};
 
-pub fn run(context: &Context, settings: &[String]) -> Result<()> {
-    let outcomes = pipeline::run(context, &Manifest::load(settings)?)?;
+#[derive(Args)]
+pub struct Planned {
+    #[command(flatten)]
+    pub settings: Settings,
+    /// A folder, s3:// or http(s):// URL. What someone has pushed there is pulled, and not computed
+    #[arg(long, env = "LSI_REMOTE", hide_env_values = true, value_name = "URL")]
+    pub remote: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Options {
+    #[command(flatten)]
+    planned: Planned,
+    #[command(flatten)]
+    pub dispatch: Dispatch,
+}
+
+pub fn run(context: &Context, Options { planned, dispatch }: &Options) -> Result<()> {
+    let (settings, remote) = (&planned.settings.settings, planned.remote.as_deref());
+    let outcomes = if dispatch.is_slurm() {
+        let variant = Variant { settings: settings.clone(), swept: Vec::new() };
+        let Some((mut runs, _)) = jobs::run_all(context, &[variant], remote, dispatch, None)? else {
+            return Ok(());
+        };
+        match runs.remove(0) {
+            jobs::Run { error: Some(error), .. } => bail!(error),
+            run => run.stages,
+        }
+    } else {
+        pipeline::run(context, &Manifest::load(settings)?, remote)?
+    };
     context.print(&json!({ "stages": outcomes }), || {
         let Some(path) = outcomes.last().and_then(|target| target.path.as_ref()) else {
             return table(&outcomes);
@@ -22,8 +53,9 @@ pub fn run(context: &Context, settings: &[String]) -> Result<()> {
     })
 }
 
-pub fn status(context: &Context, settings: &[String]) -> Result<()> {
-    let status = pipeline::status(context, &Manifest::load(settings)?)?;
+pub fn status(context: &Context, Planned { settings, remote }: &Planned) -> Result<()> {
+    let status =
+        Pipeline::new(context, &Manifest::load(&settings.settings)?, remote.as_deref(), false)?.status;
     context.print(&status, || table(&status.stages) + &resources::describe(context, status.needs))
 }
 
@@ -38,10 +70,7 @@ pub fn path(context: &Context, settings: &[String]) -> Result<()> {
 
 /// As text it is itself a manifest, which remakes the run.
 pub fn config(context: &Context, settings: &[String]) -> Result<()> {
-    let layers = Manifest::layers(settings)?;
-    let own_task = format!("tasks.{}.", Manifest::resolve(&layers)?.task);
-    let mut settings = layers.settings();
-    settings.retain(|setting| !setting.key.starts_with("tasks.") || setting.key.starts_with(&own_task));
+    let settings = Manifest::load(settings)?.settings;
     context.print(&json!({ "settings": settings }), || settings.iter().map(Setting::to_toml).collect())
 }
 

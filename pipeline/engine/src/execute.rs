@@ -2,145 +2,228 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{Path, PathBuf};
 use std::time::{Instant, SystemTime};
 
 use anyhow::{Context, Result, anyhow};
 
 use crate::plan::Plan;
 use crate::progress::Progress;
-use crate::{ArtifactId, Graph, NodeId, Outcome, Provenance, State};
+use crate::recipe::Recipe;
+use crate::{ArtifactId, Graph, Job, Lane, NodeId, Outcome, Provenance, State};
 
-/// What a node's work sees: its declared inputs, an empty folder, and its progress bar.
-pub struct Job<'a> {
-    inputs: BTreeMap<NodeId, PathBuf>,
-    lineage: &'a [(String, ArtifactId)],
-    out: &'a Path,
-    progress: &'a Progress,
-}
+/// Host, device and the like. It is asked only when something is made.
+pub type Machine<'a> = &'a dyn Fn() -> BTreeMap<String, String>;
 
-impl Job<'_> {
-    pub fn input(&self, node: NodeId) -> &Path {
-        self.inputs.get(&node).expect("a node reads only the inputs that it declares")
+/// Makes `target` and whatever it lacks.
+pub fn run(graph: &Graph, target: NodeId, machine: Machine) -> Result<Vec<Outcome>> {
+    let mut run = Run::start(graph, target, machine)?;
+    run.resolve(|_| true)?;
+    while !run.obtain(target)? {
+        run.resolve(|_| true)?;
     }
-
-    pub fn inputs(&self, nodes: &[NodeId]) -> Vec<&Path> {
-        nodes.iter().map(|node| self.input(*node)).collect()
-    }
-
-    /// The named ancestors, in running order.
-    pub fn lineage(&self) -> &[(String, ArtifactId)] {
-        self.lineage
-    }
-
-    pub fn out(&self) -> &Path {
-        self.out
-    }
-
-    pub fn advance(&self, amount: usize) {
-        self.progress.advance(amount);
-    }
-
-    /// Shows a figure beside the progress bar.
-    pub fn note(&self, message: String) {
-        self.progress.note(message);
-    }
-}
-
-/// Makes `target` and whatever it lacks. `machine` is asked for provenance when something is made.
-pub fn run(
-    graph: &Graph,
-    target: NodeId,
-    machine: &dyn Fn() -> BTreeMap<String, String>,
-) -> Result<Vec<Outcome>> {
-    let mut plan = Plan::new(graph, target)?;
-    for node in plan.pending() {
-        graph.node(node).check.as_ref().map_or(Ok(()), |check| check())?;
-    }
-    let mut ran: BTreeMap<&str, (String, f64)> = BTreeMap::new();
-    let mut made = BTreeSet::new();
-    let mut shown: Option<(&str, Progress)> = None;
-    loop {
-        // Each result can settle later keys, so the plan is asked again after every node.
-        let pending = plan.pending();
-        let Some(&next) = pending.first() else { break };
-        let node = graph.node(next);
-        let group = node.group.as_str();
-        let amounts = pending.iter().map(|other| graph.node(*other)).filter(|other| other.group == group);
-        let (remaining, unit) =
-            amounts.fold((0, ""), |(sum, unit), other| (sum + other.amount.0, unit.max(other.amount.1)));
-        let (reason, seconds) = ran.entry(group).or_insert_with(|| {
-            let whole = graph.named(group).filter(|whole| plan.order.contains(whole));
-            (whole.map_or_else(String::new, |whole| plan.explain(whole, &pending)), 0.0)
-        });
-        shown.take_if(|(name, _)| *name != group);
-        let (_, progress) =
-            shown.get_or_insert_with(|| (group, Progress::start(group, reason, remaining, unit)));
-        progress.set_remaining(remaining);
-
-        let start = Instant::now();
-        if let Some(id) = make(&plan, next, progress, machine).with_context(|| format!("{group} failed"))? {
-            if let Some(older) =
-                node.supersedes.filter(|older| made.contains(older)).and_then(|older| plan.id(older))
-            {
-                graph.store.evict(older)?;
-            }
-            made.insert(next);
-            plan.settle(next, id);
-        }
-        *seconds += start.elapsed().as_secs_f64();
-    }
-    let mut outcomes = plan.outcomes();
+    let mut outcomes = run.plan.outcomes(&[]);
     for outcome in &mut outcomes {
-        if let Some((reason, seconds)) = ran.remove(outcome.name.as_str()) {
+        if let Some((reason, seconds)) = run.ran.remove(outcome.name.as_str()) {
             (outcome.state, outcome.reason, outcome.seconds) = (State::Ran, reason, seconds);
         }
     }
     Ok(outcomes)
 }
 
-/// Makes one node under its key's lock. `None` means that another process has just evicted an input.
-fn make(
-    plan: &Plan,
-    id: NodeId,
-    progress: &Progress,
-    machine: &dyn Fn() -> BTreeMap<String, String>,
-) -> Result<Option<ArtifactId>> {
-    let (store, node) = (&plan.graph.store, plan.graph.node(id));
-    let recipe = plan.recipe(id).with_context(|| node.waits_for.clone().unwrap_or_default())?;
-    let key = recipe.key();
-    let _lock = store.lock(&key, || progress.say("waiting for another process that is making this"))?;
-    if let Some(done) = store.recorded(&key).filter(|done| plan.id(id).is_none() || store.holds(done)) {
-        return Ok(Some(done));
-    }
-    let input_id = |input: NodeId| plan.id(input).expect("the recipe is complete");
-    if !recipe.inputs.iter().all(|(_, input)| store.holds(input)) {
-        return Ok(None);
-    }
-    let _held = match node.supersedes.map(|older| store.hold(input_id(older))) {
-        Some(None) => return Ok(None),
-        held => held,
-    };
+/// Makes one lane's share of the shards of `target`, and not `target` itself.
+pub fn run_lane(graph: &Graph, target: NodeId, lane: Lane, machine: Machine) -> Result<()> {
+    let mut run = Run::start(graph, target, machine)?;
+    let shards = run.plan.shards_of(target);
+    let own: BTreeSet<NodeId> = shards.into_iter().skip(lane.index).step_by(lane.count).collect();
+    run.resolve(|node| own.contains(&node) || graph.node(node).group != graph.node(target).group)
+}
 
-    let start = Instant::now();
-    let draft = store.draft(&key)?;
-    let inputs = node.inputs.iter().map(|input| (*input, store.path(input_id(*input)))).collect();
-    let lineage = plan.lineage(id);
-    let mut ancestors: Vec<_> = lineage.clone().into_iter().collect();
-    ancestors.sort_by_key(|(name, _)| plan.graph.named(name));
-    let job = Job { inputs, lineage: &ancestors, out: &draft.0, progress };
-    // Tensor libraries report failures such as exhausted memory by panicking.
-    catch_unwind(AssertUnwindSafe(|| (node.work)(&job)))
-        .map_err(|_| anyhow!("it stopped with the message above"))??;
+struct Run<'a> {
+    plan: Plan<'a>,
+    machine: Machine<'a>,
+    /// What was to do at the start.
+    pending: Vec<NodeId>,
+    made: BTreeSet<NodeId>,
+    /// Nodes whose artifacts are pinned, here and sound.
+    ready: BTreeSet<NodeId>,
+    /// The reason and the seconds of each named node that had work.
+    ran: BTreeMap<&'a str, (String, f64)>,
+    shown: Option<(&'a str, Progress)>,
+}
 
-    let seconds = start.elapsed().as_secs_f64();
-    let provenance =
-        Provenance { recipe, lineage, created: now(), seconds, machine: machine(), files: BTreeMap::new() };
-    let done = store.commit(draft, node.layout, provenance)?;
-    if node.part.is_none() {
-        store.append_history(&plan.outline(id), &done)?;
+impl<'a> Run<'a> {
+    fn start(graph: &'a Graph, target: NodeId, machine: Machine<'a>) -> Result<Self> {
+        let plan = Plan::new(graph, target)?;
+        let pending = plan.pending()?;
+        plan.check(&pending)?;
+        if !pending.is_empty() {
+            graph.store.pin(plan.order.iter().filter_map(|node| plan.id(*node)))?;
+        }
+        Ok(Self {
+            plan,
+            machine,
+            pending,
+            made: BTreeSet::new(),
+            ready: BTreeSet::new(),
+            ran: BTreeMap::new(),
+            shown: None,
+        })
     }
-    Ok(Some(done))
+
+    /// Finds the id of each chosen node, making those that have none.
+    fn resolve(&mut self, is_chosen: impl Fn(NodeId) -> bool) -> Result<()> {
+        let (order, store) = (self.plan.order.clone(), &self.plan.graph.store);
+        'again: loop {
+            for &node in order.iter().filter(|node| is_chosen(**node)) {
+                if self.plan.id(node).is_none() {
+                    // Each result can settle later keys.
+                    self.plan.look_up(node)?;
+                    store.pin(self.plan.id(node))?;
+                    if self.plan.id(node).is_some() {
+                        self.release_superseded(node)?;
+                    }
+                }
+                if let Some((key, id)) = self.plan.remote_keys.get(&node).zip(self.plan.id(node)) {
+                    store.record(key, id)?;
+                }
+                if self.plan.id(node).is_none() && !self.obtain(node)? {
+                    continue 'again;
+                }
+            }
+            return Ok(());
+        }
+    }
+
+    /// Gets a node's artifact into the store, and first those of its inputs that it takes. Returns false if
+    /// one that was made again came out differently, which changes the keys that follow it.
+    fn obtain(&mut self, goal: NodeId) -> Result<bool> {
+        let (graph, mut wanted) = (self.plan.graph, vec![goal]);
+        while let Some(&next) = wanted.last() {
+            if self.plan.is_held(next) {
+                wanted.pop();
+            } else if let (true, Some(remote), Some(id)) =
+                (self.plan.is_on_remote(next)?, &graph.remote, self.plan.id(next))
+            {
+                remote.fetch(id, &graph.store)?;
+            } else {
+                let absent = self
+                    .absent_inputs(next)
+                    .with_context(|| format!("{} cannot run", graph.node(next).group))?;
+                if absent.is_empty()
+                    && self.make(next).with_context(|| format!("{} failed", graph.node(next).group))?
+                {
+                    self.ready.clear();
+                    return Ok(false);
+                }
+                wanted.extend(absent.into_iter().rev());
+            }
+        }
+        Ok(true)
+    }
+
+    /// Checks every byte of the others.
+    fn absent_inputs(&mut self, node: NodeId) -> Result<Vec<NodeId>> {
+        let (graph, mut absent) = (self.plan.graph, Vec::new());
+        for input in graph.node(node).reads() {
+            if !self.ready.contains(&input) {
+                graph.store.pin(self.plan.id(input))?;
+                match self.plan.id(input).filter(|id| graph.store.holds(id)) {
+                    Some(id) => {
+                        graph.store.verify(id)?;
+                        self.ready.insert(input);
+                    }
+                    None => absent.push(input),
+                }
+            }
+        }
+        Ok(absent)
+    }
+
+    /// Makes one node under its key's lock, and says whether the result replaces another.
+    fn make(&mut self, id: NodeId) -> Result<bool> {
+        let (start, graph) = (Instant::now(), self.plan.graph);
+        let (store, node) = (&graph.store, graph.node(id));
+        self.show(id);
+        let (plan, progress) = (&self.plan, &self.shown.as_ref().expect("it is shown").1);
+        let recipe = plan.recipe(id).with_context(|| node.waits_for.clone().unwrap_or_default())?;
+        let key = recipe.key();
+        let _lock = store.lock(&key, || progress.say("waiting for another process that is making this"))?;
+        let recorded = store.recorded(&key);
+        store.pin(&recorded)?;
+        let done = match recorded.filter(|done| store.holds(done)) {
+            Some(done) => done,
+            None => self.work(id, recipe, progress)?,
+        };
+        self.made.insert(id);
+        if let Some(older) = self.release_superseded(id)?.filter(|older| self.made.contains(older)) {
+            store.evict(self.plan.id(older).expect("it was an input"))?;
+        }
+        self.ran.entry(&node.group).or_default().1 += start.elapsed().as_secs_f64();
+        self.plan.settle(id, done)
+    }
+
+    /// Of the processes that run one chain, the last to let go of a superseded artifact can then delete it.
+    fn release_superseded(&mut self, node: NodeId) -> Result<Option<NodeId>> {
+        let older = self.plan.graph.node(node).supersedes;
+        if let Some((older, id)) = older.and_then(|older| Some((older, self.plan.id(older)?))) {
+            self.ready.remove(&older);
+            self.plan.graph.store.unpin(id)?;
+        }
+        Ok(older)
+    }
+
+    fn work(&self, id: NodeId, recipe: Recipe, progress: &Progress) -> Result<ArtifactId> {
+        let (start, plan) = (Instant::now(), &self.plan);
+        let (store, node) = (&plan.graph.store, plan.graph.node(id));
+        let draft = store.draft(&recipe.key())?;
+        let inputs = node.reads().filter_map(|input| Some((input, store.path(plan.id(input)?)))).collect();
+        let lineage = plan.lineage(id);
+        let mut ancestors: Vec<_> = lineage.clone().into_iter().collect();
+        ancestors.sort_by_cached_key(|(name, _)| plan.graph.named(name));
+        let job = Job { inputs, lineage: &ancestors, out: &draft.0, progress };
+        // Tensor libraries report failures such as exhausted memory by panicking.
+        catch_unwind(AssertUnwindSafe(|| (node.work)(&job)))
+            .map_err(|_| anyhow!("it stopped with the message above"))??;
+
+        let (seconds, machine) = (start.elapsed().as_secs_f64(), (self.machine)());
+        let manifest = plan.graph.manifest.clone().filter(|_| node.part.is_none());
+        let provenance = Provenance {
+            recipe,
+            lineage,
+            created: now(),
+            seconds,
+            machine,
+            manifest,
+            ..Provenance::default()
+        };
+        let done = store.commit(draft, node.layout, provenance)?;
+        if node.part.is_none() {
+            store.append_history(&plan.outline(id), &done)?;
+        }
+        Ok(done)
+    }
+
+    /// Starts the progress bar of a node's stage, unless it is the one on show.
+    fn show(&mut self, node: NodeId) {
+        let (graph, plan) = (self.plan.graph, &self.plan);
+        let group = graph.node(node).group.as_str();
+        if self.shown.as_ref().is_some_and(|(name, _)| *name == group) {
+            return;
+        }
+        self.shown = None;
+        let pending: Vec<NodeId> = self
+            .pending
+            .iter()
+            .copied()
+            .filter(|other| *other >= node && graph.node(*other).group == group)
+            .collect();
+        let amounts = pending.iter().map(|other| graph.node(*other).amount);
+        let (amount, unit) = amounts.fold((0, ""), |(sum, unit), other| (sum + other.0, unit.max(other.1)));
+        let whole = graph.named(group).filter(|whole| plan.order.binary_search(whole).is_ok());
+        let reason = || (whole.map_or_else(String::new, |whole| plan.explain(whole, &pending)), 0.0);
+        let (reason, _) = self.ran.entry(group).or_insert_with(reason);
+        self.shown = Some((group, Progress::start(group, reason, amount, unit)));
+    }
 }
 
 pub(crate) fn now() -> u64 {

@@ -1,4 +1,5 @@
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -12,12 +13,28 @@ pub(crate) struct Entry {
     pub code: &'static str,
     /// Set when the node stands for an artifact that is already in the store.
     pub adopted: Option<Artifact>,
+    pub named_ancestors: BTreeSet<NodeId>,
+}
+
+/// Somewhere else that may hold what a run needs.
+pub trait Remote {
+    fn recorded(&self, key: &str) -> Result<Option<ArtifactId>>;
+
+    fn holds(&self, id: &ArtifactId) -> Result<bool>;
+
+    /// Brings an artifact that it holds into the store.
+    fn fetch(&self, id: &ArtifactId, store: &Store) -> Result<()>;
 }
 
 /// Nodes in the order added, which is therefore an order in which they can run.
 pub struct Graph {
     pub(crate) store: Store,
+    pub remote: Option<Rc<dyn Remote>>,
+    /// The settings that the nodes came from, for their provenance.
+    pub manifest: Option<String>,
     pub(crate) entries: Vec<Entry>,
+    /// The named nodes.
+    wholes: Vec<NodeId>,
     adoptions: BTreeMap<String, Artifact>,
     /// Ancestors of adopted artifacts that are not in the store. The manifest's own might not match them.
     lost: BTreeMap<String, ArtifactId>,
@@ -29,12 +46,7 @@ impl Graph {
     pub fn new(store: Store, adopt: &BTreeMap<String, String>) -> Result<Self> {
         let (mut adoptions, mut lost) = (BTreeMap::new(), BTreeMap::new());
         for (name, reference) in adopt {
-            let artifact = store.find(reference).with_context(|| format!("use.{name}"))?;
-            ensure!(
-                artifact.name == *name,
-                "use.{name}: {reference} is an artifact of `{}`, not of `{name}`",
-                artifact.name
-            );
+            let artifact = find(&store, &format!("use.{name}"), reference, &[name])?;
             for (ancestor, id) in &artifact.provenance.lineage {
                 if !store.holds(id) {
                     lost.insert(ancestor.clone(), id.clone());
@@ -44,7 +56,16 @@ impl Graph {
             }
             adoptions.insert(name.clone(), artifact);
         }
-        Ok(Self { store, entries: Vec::new(), adoptions, lost, code: "" })
+        Ok(Self {
+            store,
+            remote: None,
+            manifest: None,
+            entries: Vec::new(),
+            wholes: Vec::new(),
+            adoptions,
+            lost,
+            code: "",
+        })
     }
 
     pub fn store(&self) -> &Store {
@@ -96,9 +117,15 @@ impl Graph {
     }
 
     /// Adds an artifact of another run as an input, under the manifest key that names it.
-    pub fn add_existing(&mut self, key: &str, artifact: Artifact) -> NodeId {
+    pub(crate) fn add_existing(&mut self, key: &str, artifact: Artifact) -> NodeId {
         let id = artifact.id.clone();
         self.push(Node::new(key, move |_| bail!("artifact {id} has left the store")), Some(artifact))
+    }
+
+    /// Adds another run's artifact, which the manifest's `key` refers to and which must be of one of `kinds`.
+    pub fn add_referred(&mut self, key: &str, reference: &str, kinds: &[&str]) -> Result<(NodeId, Artifact)> {
+        let artifact = find(&self.store, &format!("`{key}`"), reference, kinds)?;
+        Ok((self.add_existing(key, artifact.clone()), artifact))
     }
 
     /// Adds another run's artifact, which must be of the first of `names`, and its ancestors of the others.
@@ -108,14 +135,8 @@ impl Graph {
         reference: &str,
         names: [&str; N],
     ) -> Result<[NodeId; N]> {
-        let artifact = self.store.find(reference).with_context(|| format!("`{key}`"))?;
-        ensure!(
-            artifact.name == names[0],
-            "`{key}`: {reference} is an artifact of `{}`, not of `{}`",
-            artifact.name,
-            names[0]
-        );
-        let mut nodes = [self.add_existing(key, artifact.clone()); N];
+        let (own, artifact) = self.add_referred(key, reference, &names[..1])?;
+        let mut nodes = [own; N];
         for (node, name) in nodes.iter_mut().zip(names).skip(1) {
             let id = artifact
                 .provenance
@@ -130,14 +151,12 @@ impl Graph {
     pub(crate) fn add_existing_part(&mut self, name: &str, kind: &'static str, artifact: Artifact) -> NodeId {
         let node = self.add_existing(name, artifact);
         self.entries[node.0].node.part = Some(kind);
+        self.wholes.pop();
         node
     }
 
     pub fn named(&self, name: &str) -> Option<NodeId> {
-        self.entries
-            .iter()
-            .position(|entry| entry.node.part.is_none() && entry.node.group == name)
-            .map(NodeId)
+        self.wholes.iter().copied().find(|whole| self.node(*whole).group == name)
     }
 
     pub(crate) fn node(&self, id: NodeId) -> &Node {
@@ -157,7 +176,20 @@ impl Graph {
     }
 
     fn push(&mut self, node: Node, adopted: Option<Artifact>) -> NodeId {
-        self.entries.push(Entry { node, code: self.code, adopted });
+        let of_input = |input: &NodeId| {
+            let entry = &self.entries[input.0];
+            entry.named_ancestors.iter().copied().chain(entry.node.part.is_none().then_some(*input))
+        };
+        let named_ancestors = node.inputs.iter().flat_map(of_input).collect();
+        self.wholes.extend(node.part.is_none().then_some(NodeId(self.entries.len())));
+        self.entries.push(Entry { node, code: self.code, adopted, named_ancestors });
         NodeId(self.entries.len() - 1)
     }
+}
+
+fn find(store: &Store, key: &str, reference: &str, kinds: &[&str]) -> Result<Artifact> {
+    let artifact = store.find(reference).with_context(|| key.to_owned())?;
+    let (found, wanted) = (artifact.name.as_str(), kinds.join("` or `"));
+    ensure!(kinds.contains(&found), "{key}: {reference} is an artifact of `{found}`, not of `{wanted}`");
+    Ok(artifact)
 }

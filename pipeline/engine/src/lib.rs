@@ -1,12 +1,15 @@
-//! The stage graph, its keys, the store and the executor. Knows no stage and no tensor.
+//! The stage graph, its keys, the store and the executors. Knows no stage and no tensor.
 //!
 //! Stages add [`Node`]s to a [`Graph`]. A node's key hashes its recipe, the store maps keys to
 //! artifact ids, and an id hashes content. [`status`] reads those records; [`run`] fills the gaps.
 
+pub mod batch;
+pub mod console;
 mod digest;
 mod execute;
 mod explain;
 mod graph;
+mod job;
 mod needs;
 mod node;
 mod plan;
@@ -17,11 +20,17 @@ mod store;
 #[cfg(test)]
 mod tests;
 
+pub use batch::Lane;
 pub use digest::ArtifactId;
-pub use execute::{Job, run};
-pub use graph::{Graph, NodeId};
+pub use execute::{Machine, run, run_lane};
+pub use graph::{Graph, NodeId, Remote};
+pub use job::Job;
 pub use needs::Needs;
 pub use node::Node;
 pub use plan::{Outcome, State, Status, status};
+pub use progress::Progress;
 pub use shards::{Layout, Shard, Sharded};
-pub use store::{Artifact, Provenance, STORE_FILES, Store};
+pub use store::{
+    Artifact, Damage, Garbage, Incoming, Listing, Provenance, STORE_FILES, Store, Wanted, check_format,
+    check_name,
+};

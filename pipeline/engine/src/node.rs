@@ -20,6 +20,7 @@ pub struct Node {
     pub(crate) params: BTreeMap<String, Value>,
     pub(crate) files: Vec<(String, PathBuf)>,
     pub(crate) inputs: Vec<NodeId>,
+    pub(crate) also_read: Vec<NodeId>,
     pub(crate) layout: Option<Layout>,
     pub(crate) amount: (usize, &'static str),
     pub(crate) supersedes: Option<NodeId>,
@@ -38,6 +39,7 @@ impl Node {
             params: BTreeMap::new(),
             files: Vec::new(),
             inputs: Vec::new(),
+            also_read: Vec::new(),
             layout: None,
             amount: (0, ""),
             supersedes: None,
@@ -88,6 +90,12 @@ impl Node {
         self
     }
 
+    /// Inputs that stay out of the key. They are ancestors of another input, whose id depends on theirs.
+    pub fn also_reads(mut self, inputs: Vec<NodeId>) -> Self {
+        self.also_read = inputs;
+        self
+    }
+
     /// How much the work counts for on its progress bar.
     pub fn amount(mut self, amount: usize, unit: &'static str) -> Self {
         self.amount = (amount, unit);
@@ -115,6 +123,10 @@ impl Node {
     pub fn check(mut self, check: impl Fn() -> Result<()> + 'static) -> Self {
         self.check = Some(Box::new(check));
         self
+    }
+
+    pub(crate) fn reads(&self) -> impl Iterator<Item = NodeId> {
+        self.inputs.iter().chain(&self.also_read).copied()
     }
 
     pub(crate) fn name(&self) -> String {

@@ -41,7 +41,8 @@ pub struct Status {
 pub fn status(graph: &Graph, target: NodeId) -> Result<Status> {
     let plan = Plan::new(graph, target)?;
     let awaits_download = plan.order.iter().any(|node| graph.node(*node).waits_for.is_some());
-    Ok(Status { stages: plan.outcomes(), needs: plan.needs(&plan.pending()), awaits_download })
+    let pending = plan.pending()?;
+    Ok(Status { stages: plan.outcomes(&pending), needs: plan.needs(&pending), awaits_download })
 }
 
 pub(crate) struct Plan<'a> {
@@ -50,6 +51,8 @@ pub(crate) struct Plan<'a> {
     pub order: Vec<NodeId>,
     files: BTreeMap<NodeId, BTreeMap<String, Vec<String>>>,
     ids: Vec<Option<ArtifactId>>,
+    /// The keys that only the remote knows, with their nodes.
+    pub remote_keys: BTreeMap<NodeId, String>,
 }
 
 impl<'a> Plan<'a> {
@@ -65,10 +68,9 @@ impl<'a> Plan<'a> {
                 files.entry(node).or_default().entry(key.clone()).or_default().push(hash);
             }
         }
-        let mut plan = Self { graph, order, files, ids: vec![None; target.0 + 1] };
-        for node in plan.order.clone() {
-            plan.ids[node.0] = plan.look_up(node);
-        }
+        let mut plan =
+            Self { graph, order, files, ids: vec![None; target.0 + 1], remote_keys: BTreeMap::new() };
+        plan.look_up_from(NodeId(0))?;
         Ok(plan)
     }
 
@@ -76,18 +78,45 @@ impl<'a> Plan<'a> {
         self.ids[node.0].as_ref()
     }
 
-    /// Takes a node's result, and looks up what follows from it.
-    pub fn settle(&mut self, node: NodeId, id: ArtifactId) {
-        let mut changed = vec![false; self.ids.len()];
-        changed[node.0] = self.ids[node.0].as_ref() != Some(&id);
-        self.ids[node.0] = Some(id);
-        for later in self.order.clone() {
-            if self.graph.node(later).inputs.iter().any(|input| changed[input.0]) {
-                let id = self.look_up(later);
-                changed[later.0] = id != self.ids[later.0];
-                self.ids[later.0] = id;
-            }
+    pub fn target(&self) -> NodeId {
+        NodeId(self.ids.len() - 1)
+    }
+
+    /// Takes a node's result, and says whether it replaces another one. If so, all that follows is looked up again.
+    pub fn settle(&mut self, node: NodeId, id: ArtifactId) -> Result<bool> {
+        let is_other = self.ids[node.0].replace(id.clone()).is_some_and(|old| old != id);
+        if is_other {
+            self.look_up_from(NodeId(node.0 + 1))?;
         }
+        Ok(is_other)
+    }
+
+    pub fn look_up(&mut self, node: NodeId) -> Result<()> {
+        let (graph, key) = (self.graph, self.recipe(node).map(|recipe| recipe.key()));
+        self.remote_keys.remove(&node);
+        self.ids[node.0] = match (&graph.entries[node.0].adopted, key) {
+            (Some(artifact), _) => Some(artifact.id.clone()),
+            (None, None) => None,
+            (None, Some(key)) => match (graph.store.recorded(&key), &graph.remote) {
+                (None, Some(remote)) => {
+                    remote.recorded(&key)?.inspect(|_| drop(self.remote_keys.insert(node, key)))
+                }
+                (id, _) => id,
+            },
+        };
+        Ok(())
+    }
+
+    fn look_up_from(&mut self, first: NodeId) -> Result<()> {
+        self.order.clone().into_iter().filter(|node| *node >= first).try_for_each(|node| self.look_up(node))
+    }
+
+    pub fn is_held(&self, node: NodeId) -> bool {
+        self.id(node).is_some_and(|id| self.graph.store.holds(id))
+    }
+
+    pub fn is_on_remote(&self, node: NodeId) -> Result<bool> {
+        self.graph.remote.as_ref().zip(self.id(node)).map_or(Ok(false), |(remote, id)| remote.holds(id))
     }
 
     /// The recipe, once the id of every input is known.
@@ -114,27 +143,35 @@ impl<'a> Plan<'a> {
 
     /// The nodes that may have to run, in order: those with no known result, and the deleted
     /// artifacts that they or the user need.
-    pub fn pending(&self) -> Vec<NodeId> {
+    pub fn pending(&self) -> Result<Vec<NodeId>> {
         let mut needed = vec![false; self.ids.len()];
-        *needed.last_mut().expect("a plan has a target") = true;
+        needed[self.target().0] = true;
         let mut pending = Vec::new();
         for &node in self.order.iter().rev() {
-            if self.id(node).is_none_or(|id| needed[node.0] && !self.graph.store.holds(id)) {
-                self.graph.node(node).inputs.iter().for_each(|input| needed[input.0] = true);
+            if self.id(node).is_none() || needed[node.0] && !self.is_held(node) && !self.is_on_remote(node)? {
+                self.graph.node(node).reads().for_each(|input| needed[input.0] = true);
                 pending.push(node);
             }
         }
         pending.reverse();
-        pending
+        Ok(pending)
     }
 
-    pub fn outcomes(&self) -> Vec<Outcome> {
-        let (store, pending) = (&self.graph.store, self.pending());
+    /// What can be found wrong before any work starts.
+    pub fn check(&self, pending: &[NodeId]) -> Result<()> {
+        pending.iter().filter_map(|node| self.graph.node(*node).check.as_ref()).try_for_each(|check| check())
+    }
+
+    pub fn outcomes(&self, pending: &[NodeId]) -> Vec<Outcome> {
+        let store = &self.graph.store;
         let named = self.order.iter().filter(|node| self.graph.node(**node).part.is_none());
         named
             .map(|&node| {
                 let (state, reason) = match &self.graph.entries[node.0].adopted {
-                    _ if pending.contains(&node) => (State::Pending, self.explain(node, &pending)),
+                    _ if pending.contains(&node) => (State::Pending, self.explain(node, pending)),
+                    None if self.remote_keys.contains_key(&node) => {
+                        (State::Cached, "on the remote".to_owned())
+                    }
                     Some(_) => (State::Cached, "adopted".to_owned()),
                     None => (State::Cached, "up to date".to_owned()),
                 };
@@ -148,9 +185,9 @@ impl<'a> Plan<'a> {
     /// The id of every named ancestor, those of adopted artifacts included.
     pub fn lineage(&self, node: NodeId) -> BTreeMap<String, ArtifactId> {
         let (mut inherited, mut own) = (BTreeMap::new(), BTreeMap::new());
-        for ancestor in self.graph.ancestry(node).into_iter().filter(|ancestor| *ancestor != node) {
+        for &ancestor in &self.graph.entries[node.0].named_ancestors {
             let entry = &self.graph.entries[ancestor.0];
-            if let (None, Some(id)) = (entry.node.part, self.id(ancestor)) {
+            if let Some(id) = self.id(ancestor) {
                 own.insert(entry.node.name(), id.clone());
             }
             // An artifact of another run that is only read, such as a policy, brings no ancestors.
@@ -162,12 +199,5 @@ impl<'a> Plan<'a> {
         }
         inherited.extend(own);
         inherited
-    }
-
-    fn look_up(&self, node: NodeId) -> Option<ArtifactId> {
-        match &self.graph.entries[node.0].adopted {
-            Some(artifact) => Some(artifact.id.clone()),
-            None => self.graph.store.recorded(&self.recipe(node)?.key()),
-        }
     }
 }

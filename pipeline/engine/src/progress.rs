@@ -9,7 +9,7 @@ use indicatif::{
 const PLAIN_INTERVAL: Duration = Duration::from_secs(20);
 
 /// The progress of one named node: a bar on a terminal, and otherwise a line now and then.
-pub(crate) struct Progress {
+pub struct Progress {
     bar: ProgressBar,
     unit: &'static str,
     last_line: Mutex<Instant>,
@@ -58,11 +58,6 @@ impl Progress {
                 bar.message()
             );
         }
-    }
-
-    /// Takes work that turned out to be cached off the bar.
-    pub fn set_remaining(&self, amount: usize) {
-        self.bar.set_length(self.bar.position() + amount as u64);
     }
 
     pub fn note(&self, message: String) {

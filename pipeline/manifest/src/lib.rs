@@ -5,8 +5,10 @@
 
 mod layers;
 mod schema;
+mod sweep;
 #[cfg(test)]
 mod tests;
 
 pub use layers::{BuiltIn, Layers};
 pub use schema::{Setting, did_you_mean};
+pub use sweep::{Variant, expand};

@@ -17,6 +17,11 @@ pub struct Setting {
 }
 
 impl Setting {
+    /// Just the line of TOML, if it is set.
+    pub fn to_line(&self) -> Option<String> {
+        toml::Value::try_from(&self.value).ok().map(|value| format!("{} = {value}\n", self.key))
+    }
+
     /// A line of TOML under its meaning. An unset key is commented out.
     pub fn to_toml(&self) -> String {
         let meaning = if self.meaning.is_empty() { String::new() } else { format!("# {}\n", self.meaning) };

@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::Result;
 use clap::Args;
-use lsi_engine::Store;
+use lsi_engine::{Store, console};
 
 use self::server::Server;
 use self::session::Session;
@@ -34,10 +34,10 @@ pub struct Options {
 pub fn run(store: &Store, options: &Options, json: bool) -> Result<()> {
     let session = Session::open(&Run::find(store, &options.reference)?, &options.verdicts)?;
     if json {
-        return crate::print(serde_json::to_string_pretty(&session.summary())?);
+        return console::print(&serde_json::to_string_pretty(&session.summary())?);
     }
     let server = Server::bind(options.port.unwrap_or(0))?;
-    crate::print(server.address())?;
+    console::print(&server.address())?;
     eprintln!("Verdicts are saved to {} as you make them. Ctrl-C stops.", options.verdicts.display());
     if !options.no_open {
         // Without a desktop, the printed address serves.

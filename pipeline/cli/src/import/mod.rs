@@ -10,15 +10,16 @@ use anyhow::{Context as _, Result, bail, ensure};
 use clap::Args;
 use lsi_engine::{Graph, Node};
 use lsi_nn::{Source, TorchFile};
+use lsi_share::bundle;
 use serde_json::json;
 
 use crate::manifest::Manifest;
 use crate::pipeline::{self, code};
-use crate::{Context, Settings};
+use crate::{Context, Settings, sharing};
 
 #[derive(Args)]
 pub struct Options {
-    /// A folder of screenshots, a folder or file of the authors' .npz episodes, or a .pt or .pth checkpoint
+    /// A file from `lsi export`, a folder of screenshots, a folder or file of the authors' .npz episodes, or a .pt or .pth checkpoint
     path: PathBuf,
     /// Screenshots are resized to `env.size`
     #[command(flatten)]
@@ -28,6 +29,11 @@ pub struct Options {
 pub fn import(context: &Context, Options { path, settings }: &Options) -> Result<()> {
     let manifest = Manifest::load(&settings.settings)?;
     ensure!(path.exists(), "there is no file or folder {}", path.display());
+    if bundle::is_bundle(path) {
+        let moved = bundle::import(&context.store, path)
+            .with_context(|| format!("cannot import {}", path.display()))?;
+        return sharing::report_arrival(context, &moved);
+    }
     let (episodes, pictures) = (files_ending(path, &["npz"])?, files_ending(path, &["png", "jpg", "jpeg"])?);
     let (node, code) = match (episodes.is_empty(), pictures.is_empty()) {
         (false, false) => bail!(
@@ -51,7 +57,7 @@ pub fn import(context: &Context, Options { path, settings }: &Options) -> Result
     };
     let mut graph = Graph::new(context.store.clone(), &Default::default())?;
     let target = graph.with_code(code).add(node);
-    let outcome = pipeline::execute(context, &graph, target)
+    let outcome = lsi_engine::run(&graph, target, &|| pipeline::machine(context))
         .with_context(|| format!("cannot import {}", path.display()))?
         .remove(0);
     let adopt = format!("use.{}={}", outcome.name, outcome.id.as_ref().map_or("", |id| id.short()));
