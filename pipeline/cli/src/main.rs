@@ -136,9 +136,7 @@ fn execute(cli: Cli) -> Result<()> {
     rayon::ThreadPoolBuilder::new().num_threads(tuning.threads).build_global()?;
     lsi_nn::configure(tuning)?;
     let dispatch = match &cli.command {
-        Command::Run(runs::Options { dispatch, .. }) | Command::Sweep(sweep::Options { dispatch, .. }) => {
-            Some(dispatch)
-        }
+        Command::Run(run) | Command::Sweep(sweep::Options { run, .. }) => Some(&run.dispatch),
         _ => None,
     };
     // A cluster's GPUs are not on the machine that submits to it.

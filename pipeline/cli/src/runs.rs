@@ -25,7 +25,7 @@ pub struct Planned {
 #[derive(Args)]
 pub struct Options {
     #[command(flatten)]
-    planned: Planned,
+    pub planned: Planned,
     #[command(flatten)]
     pub dispatch: Dispatch,
 }

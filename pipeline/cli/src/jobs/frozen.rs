@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context as _, Result};
-use lsi_engine::batch::Task;
+use lsi_engine::batch::{Batch, Launch, Task};
+use lsi_manifest::Variant;
 use lsi_nn::DeviceChoice;
 
 use crate::Context;
@@ -37,7 +38,27 @@ impl Frozen {
         Ok(Self { folder })
     }
 
-    pub fn command(
+    /// `placed` gives each task's threads and device.
+    pub fn launches(
+        &self,
+        context: &Context,
+        batch: &Batch,
+        variants: &[Variant],
+        remote: Option<&str>,
+        placed: impl Iterator<Item = (usize, DeviceChoice)>,
+    ) -> Vec<Launch> {
+        let launch = |(index, (task, (threads, device))): (usize, (&Task, _))| {
+            let what = format!("{}{}", task.node, task.shards.map_or("", |_| "'s shards"));
+            Launch {
+                label: [&[what][..], &variants[task.run].swept[..]].concat().join(" "),
+                words: self.command(context, task, threads, device, remote),
+                log: self.folder.join(format!("{index}-{}.log", task.node)),
+            }
+        };
+        batch.tasks.iter().zip(placed).enumerate().map(launch).collect()
+    }
+
+    fn command(
         &self,
         context: &Context,
         task: &Task,

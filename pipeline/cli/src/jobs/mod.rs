@@ -8,10 +8,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use clap::{Args, ValueEnum};
-use lsi_engine::batch::{Batch, Launch, Request, Submitted, Task, run_locally};
+use lsi_engine::batch::{Batch, Launch, Submitted, Task, run_locally};
 use lsi_engine::{Lane, Needs, Outcome, State, console};
 use lsi_manifest::Variant;
-use lsi_nn::DeviceChoice;
 use serde_json::json;
 
 use self::frozen::Frozen;
@@ -89,68 +88,37 @@ pub fn run_all(
     let manifests =
         variants.iter().map(|variant| Manifest::load(&variant.settings)).collect::<Result<Vec<_>>>()?;
     let mut batch = Batch::default();
-    let mut add = |(index, manifest): (usize, &Manifest)| {
+    let add = |(index, manifest): (usize, &Manifest)| {
         let Pipeline { graph, target, status } = Pipeline::new(context, manifest, remote, true)?;
         // A login node may have no environment to try.
         anyhow::Ok((batch.add(index, &graph, target, !dispatch.is_slurm())?, status.stages))
     };
-    let planned: Vec<_> = manifests.iter().enumerate().map(&mut add).collect();
-    for (variant, error) in
-        variants.iter().zip(&planned).filter_map(|(variant, plan)| Some((variant, plan.as_ref().err()?)))
-    {
-        if variants.len() > 1 {
+    let planned: Vec<_> = manifests.iter().enumerate().map(add).collect();
+    for (variant, plan) in variants.iter().zip(&planned) {
+        if let (Err(error), [_, ..]) = (plan, &variant.swept[..]) {
             eprintln!("{} cannot start: {error:#}", variant.swept.join(" "));
         }
     }
 
     let frozen = Frozen::new(context, &manifests, !batch.tasks.is_empty())?;
-    let launch = |(index, task): (usize, &Task), threads: usize, device: DeviceChoice| Launch {
-        label: format!(
-            "{}{} {}",
-            task.node,
-            task.shards.map_or("", |_| "'s shards"),
-            variants[task.run].swept.join(" ")
-        )
-        .trim_end()
-        .to_owned(),
-        words: frozen.command(context, task, threads, device, remote),
-        log: frozen.folder.join(format!("{index}-{}.log", task.node)),
-    };
     let errors = if batch.tasks.is_empty() {
         Vec::new()
     } else if dispatch.is_slurm() {
-        let requests: Vec<Request> = batch
-            .tasks
-            .iter()
-            .map(|task| request(context, &manifests[task.run], &task.node))
-            .collect::<Result<_>>()?;
-        let launches: Vec<Launch> = batch
-            .tasks
-            .iter()
-            .enumerate()
-            .zip(&requests)
-            .map(|(task, request)| launch(task, request.cpus, device_for(context, request)))
-            .collect();
+        let request_of = |task: &Task| request(context, &manifests[task.run], &task.node);
+        let requests = batch.tasks.iter().map(request_of).collect::<Result<Vec<_>>>()?;
+        let placed = requests.iter().map(|request| (request.cpus, device_for(context, request)));
+        let launches = frozen.launches(context, &batch, variants, remote, placed);
         let jobs = Submitted::new(&batch, &launches, &requests)?;
         if dispatch.detach {
-            return context
-                .print(&json!({ "jobs": jobs.0, "logs": frozen.folder }), || jobs.0.join(" "))
-                .map(|()| None);
+            context.print(&json!({ "jobs": jobs.0, "logs": frozen.folder }), || jobs.0.join(" "))?;
+            return Ok(None);
         }
         jobs.wait()?;
         launches.iter().map(Launch::error).collect()
     } else {
         let (slots, threads) = share_machine(context, &batch, variants.len(), at_once)?;
-        run_locally(
-            &batch,
-            &batch
-                .tasks
-                .iter()
-                .enumerate()
-                .map(|task| launch(task, threads, context.device))
-                .collect::<Vec<_>>(),
-            slots,
-        )?
+        let placed = std::iter::repeat((threads, context.device));
+        run_locally(&batch, &frozen.launches(context, &batch, variants, remote, placed), slots)?
     };
     frozen.remove_binary();
 

@@ -14,17 +14,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use self::statistics::Estimate;
-use crate::Context;
-use crate::jobs::{self, Dispatch, Run};
+use crate::jobs::{self, Run};
 use crate::output::columns;
-use crate::runs::Planned;
+use crate::{Context, runs};
 
 #[derive(Args)]
+#[group(skip)]
 pub struct Options {
     #[command(flatten)]
-    planned: Planned,
-    #[command(flatten)]
-    pub dispatch: Dispatch,
+    pub run: runs::Options,
     /// Jobs at once on this machine [default: as many as the cores and the memory allow]
     #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
@@ -57,9 +55,11 @@ struct Group {
 }
 
 pub fn sweep(context: &Context, options: &Options) -> Result<()> {
-    let (variants, remote) = (expand(&options.planned.settings.settings)?, options.planned.remote.as_deref());
+    let (variants, remote) =
+        (expand(&options.run.planned.settings.settings)?, options.run.planned.remote.as_deref());
     let at_once = options.jobs.map(usize::from);
-    let Some((runs, folder)) = jobs::run_all(context, &variants, remote, &options.dispatch, at_once)? else {
+    let Some((runs, folder)) = jobs::run_all(context, &variants, remote, &options.run.dispatch, at_once)?
+    else {
         return Ok(());
     };
 
