@@ -124,8 +124,10 @@ fn a_secret_in_a_url_is_never_repeated() {
     }
 }
 
-/// Each entry's header and bytes.
-fn unpack(lab: &Lab, name: &str) -> Vec<(tar::Header, String, Vec<u8>)> {
+/// Each entry's header, path and bytes.
+type Entries = Vec<(tar::Header, String, Vec<u8>)>;
+
+fn unpack(lab: &Lab, name: &str) -> Entries {
     let mut archive = tar::Archive::new(File::open(lab.path(name)).unwrap());
     let read = |mut entry: tar::Entry<_>| {
         let mut bytes = Vec::new();
@@ -169,7 +171,7 @@ fn a_bundle_that_is_cut_changed_or_reaches_outside_leaves_nothing() {
     let (lab, other) = (Lab::after_smoke(), Lab::empty());
     lab.text(&["export", lab.run(&[]).id("prompt"), "--no-lineage", "--out", "good.tar"]);
     let good = unpack(&lab, "good.tar");
-    let refusal = |change: &dyn Fn(&mut Vec<(tar::Header, String, Vec<u8>)>)| {
+    let refusal = |change: &dyn Fn(&mut Entries)| {
         let (mut entries, mut tar) = (good.clone(), tar::Builder::new(Vec::new()));
         change(&mut entries);
         for (mut header, path, bytes) in entries {
@@ -188,7 +190,7 @@ fn a_bundle_that_is_cut_changed_or_reaches_outside_leaves_nothing() {
         fs::remove_dir_all(other.path("data")).ok();
         message
     };
-    let in_index = |entries: &mut Vec<(tar::Header, String, Vec<u8>)>, change: &dyn Fn(&mut Value)| {
+    let in_index = |entries: &mut Entries, change: &dyn Fn(&mut Value)| {
         let mut index = serde_json::from_slice(&entries[1].2).unwrap();
         change(&mut index);
         entries[1].2 = serde_json::to_vec(&index).unwrap();

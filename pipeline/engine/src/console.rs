@@ -35,7 +35,7 @@ pub fn finish(result: Result<()>) -> ! {
 /// From now on, Ctrl-C and SIGTERM [`stop`] the process with this hint.
 pub fn stop_on_signal(hint: &'static str) -> Result<()> {
     let mut signals = Signals::new([SIGINT, SIGTERM])?;
-    std::thread::spawn(move || signals.forever().for_each(|signal| stop(signal, hint)));
+    std::thread::spawn(move || signals.forever().next().map(|signal| stop(signal, hint)));
     Ok(())
 }
 

@@ -45,7 +45,7 @@ pub fn pairs(side: usize) -> Result<Pairs> {
     pairs.evidence = vec![Evidence { intrinsic: 0.01, ..Evidence::default() }; pairs.steps.len()];
     let jump = |row: usize| JumpPair {
         row: row as u32,
-        is_jump: row % 20 == 0,
+        is_jump: row.is_multiple_of(20),
         interval: Some(9),
         ..JumpPair::default()
     };

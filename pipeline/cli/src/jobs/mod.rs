@@ -56,6 +56,9 @@ pub struct Job {
     attached: bool,
 }
 
+/// The tasks that a run waits for, and its stages as they stood before those.
+type Added = (Vec<usize>, Vec<Outcome>);
+
 /// How one run ended.
 pub struct Run {
     pub stages: Vec<Outcome>,
@@ -122,7 +125,7 @@ pub fn run_all(
     };
     frozen.remove_binary();
 
-    let conclude = |(manifest, planned): (&Manifest, Result<(Vec<usize>, Vec<Outcome>)>)| {
+    let conclude = |(manifest, planned): (&Manifest, Result<Added>)| {
         let (tasks, before) = planned?;
         let stages = outcomes(context, manifest, remote, &before)?;
         let Some(Outcome { name, .. }) = stages.iter().find(|stage| stage.state == State::Pending) else {
