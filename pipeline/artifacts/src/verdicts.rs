@@ -208,6 +208,8 @@ impl Verdicts {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     const A: &str = "p00000000000000aa";
@@ -252,5 +254,22 @@ mod tests {
             fs::read_to_string(&path).unwrap(),
             format!("Title\nwho;pair_id;verdict;note\nme;{A};reject;'=1+1\n")
         );
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 64, rng_seed: proptest::test_runner::RngSeed::Fixed(0), ..Default::default() })]
+
+        #[test]
+        fn no_file_panics(rows in r#"(pair_id|verdict|note|reject|\$A|[,;"\t\r\n é]){0,24}"#) {
+            prop_assert!(parse(&rows).map_or(true, |verdicts| verdicts.entries.keys().all(|id| id == A)));
+        }
+
+        #[test]
+        fn any_note_comes_back_as_it_was_saved(note in r#"[a,;"'=+@\t\n é-]{0,12}"#) {
+            let folder = tempfile::tempdir().unwrap();
+            let path = folder.path().join("v.csv");
+            Verdicts::open_or_start(&path).unwrap().save_with(A, Some(Verdict::Reject), &note).unwrap();
+            prop_assert_eq!(&Verdicts::read(&path).unwrap().entries[A].note, &note);
+        }
     }
 }
