@@ -1,6 +1,6 @@
 //! What `train-agent` learns from, and the ways to start it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use lsi_artifacts::metrics::Metric;
@@ -45,6 +45,23 @@ fn the_switches_turn_jumps_off_and_the_replay_stays_within_its_bytes() {
     assert!(!metrics.contains_key("interval_loss") && metrics["imagined_jumps"] == 0.0);
     // A step is 16 x 16 x 4 bytes and some 180 more, and 1,200 were offered.
     assert!((790.0..840.0).contains(&metrics["replay_steps"]));
+}
+
+#[test]
+fn turns_are_held_and_only_collecting_and_training_cut_their_episodes() {
+    let lab = Lab::after_smoke();
+    let run = lab.run(&["collect.cut=5", "train-agent.cut=7", "env.turn=3"]);
+    let sets = pair_sets(run.folder("train-agent")).unwrap();
+    for (set, cut) in [(&sets[0], 5), (&sets[1], 7)] {
+        let steps = Pairs::read(set).unwrap().steps;
+        assert_eq!(steps.iter().map(|step| step.step).max(), Some(cut));
+        assert!(
+            steps.iter().all(|step| step.step < cut || (step.is_last && step.is_terminal == step.is_success))
+        );
+        let turns = steps.windows(2).filter(|pair| matches!(pair[1].action, Some(4 | 5)));
+        assert_eq!(turns.map(|pair| pair[1].tick - pair[0].tick).collect::<BTreeSet<_>>(), [3].into());
+    }
+    assert_eq!(run.summary("evaluate")["step_limit"], 120);
 }
 
 #[test]

@@ -8,6 +8,10 @@ use tch::{Device, Kind, Tensor};
 use crate::vectors::Within::Either;
 use crate::vectors::{Formula, Vectors, assert_close, json, number};
 
+fn paper() -> toml::Value {
+    include_str!("../../manifests/paper.toml").parse::<toml::Table>().unwrap()["train-agent"].clone()
+}
+
 fn config(sizes: &Value) -> AgentConfig {
     let size = |name: &str| sizes[name].as_i64().unwrap();
     let model = ModelParams {
@@ -56,7 +60,8 @@ impl Fixture {
             Weights::load(&formula, Device::Cpu, |scope| Agent::new(scope, &config)).unwrap();
         weights.under(WORLD_MODEL).0.values().for_each(|weight| drop(weight.set_requires_grad(true)));
         let batch = batch(&vectors);
-        let loss = WorldLoss::new(&agent, &batch, Sampling::MostLikely);
+        let losses = paper()["learning"]["losses"].clone().try_into().unwrap();
+        let loss = WorldLoss::new(&agent, &batch, &losses, Sampling::MostLikely);
         Self { vectors, agent, weights, loss, sequences: batch.sequences, steps: batch.actions.size()[0] }
     }
 
@@ -199,8 +204,7 @@ fn paired_losses_and_gradients() {
 
 #[test]
 fn the_paper_manifest_has_the_tensors_of_the_authors_checkpoints() {
-    let manifest: toml::Table = include_str!("../../manifests/paper.toml").parse().unwrap();
-    let model = manifest["train-agent"]["model"].clone().try_into().unwrap();
+    let model = paper()["model"].clone().try_into().unwrap();
     let formula = Formula::new(&json("agent_keys.json")["keys"], |key| key.replace("_orig_mod.", ""));
     let config = AgentConfig { model, actions: 12, side: 64, sees_map: true };
     Weights::check(&formula, |scope| Agent::new(scope, &config)).unwrap();

@@ -103,7 +103,7 @@ fn scores_decisions_and_rewards() {
         };
         let terms = [candidate.scores.gaussian, clip_score];
         check(expected, "score", payer.score(terms), 1e-6);
-        check(expected, "intrinsic", payer.pay(terms), 1e-6);
+        check(expected, "intrinsic", payer.pay(terms, false), 1e-6);
         let zoomed_terms = zoomed
             .zip(candidate.zoom)
             .filter(|_| decision.is_pair())

@@ -4,6 +4,7 @@
 mod agent;
 mod fused;
 mod jump;
+mod learning;
 mod mineclip;
 mod pairing;
 mod returns;

@@ -65,7 +65,7 @@ fn set_jump_logit(learner: &Learner, logit: f64) {
 #[test]
 fn in_bfloat16_imagination_sees_the_world_models_latest_step() {
     let learner = learner(Placement { device: Device::Cpu, kind: Kind::BFloat16 });
-    for (logit, expected) in [(99.0, 44.0), (-99.0, 0.0)] {
+    for (logit, expected) in [(99.0, 36.0), (-99.0, 0.0)] {
         set_jump_logit(&learner, logit);
         assert_eq!(imagined_jumps(&learner.update(&batch(4)).unwrap()), expected);
     }
@@ -81,8 +81,8 @@ fn an_update_has_fixed_shapes_and_reads_nothing_back() {
         let trace = lsi_nn::trace(|| figures = learner.update(&batch).unwrap());
         (trace, imagined_jumps(&figures))
     });
-    // A fifth of 20 rollouts of 11 transitions.
-    assert_eq!((none, many), (0.0, 44.0));
+    // A fifth of 20 rollouts of 9 transitions.
+    assert_eq!((none, many), (0.0, 36.0));
     assert!(never.lines().count() > 1000 && never == always);
     for line in never.lines() {
         assert!(

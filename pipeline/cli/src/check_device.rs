@@ -100,7 +100,12 @@ fn outputs(placement: Placement) -> Result<[(&'static str, Vec<f32>); 4]> {
     let weights: Vec<_> =
         weights.under(WORLD_MODEL).0.values().map(|weight| weight.set_requires_grad(true)).collect();
     let batch = fixtures::replay(&manifest)?.sample(agent.config.side, &mut ChaCha8Rng::seed_from_u64(0));
-    let loss = WorldLoss::new(&agent, &batch.to(placement.device), Sampling::MostLikely);
+    let loss = WorldLoss::new(
+        &agent,
+        &batch.to(placement.device),
+        &manifest.train_agent.learning.losses,
+        Sampling::MostLikely,
+    );
     loss.total.backward();
     let gradients = weights.iter().flat_map(|weight| tensors::to_vec(&weight.grad())).collect();
     let losses = loss.row_losses.iter().flat_map(|(_, loss)| tensors::to_vec(loss)).collect();

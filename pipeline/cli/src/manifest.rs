@@ -17,6 +17,7 @@ macro_rules! built_in {
 const BUILT_IN: &[BuiltIn] = built_in![
     "quick",
     "smoke",
+    "results",
     "paper",
     "siglip",
     "gymnasium",

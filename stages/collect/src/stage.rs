@@ -4,7 +4,7 @@ use anyhow::Result;
 use lsi_artifacts::episodes::{Episode, FRAMES, SPACES, Step, TRUTH};
 use lsi_artifacts::{SUMMARY, files, table};
 use lsi_engine::{Graph, Job, Layout, Needs, Node, NodeId, Sharded};
-use lsi_env::{Environment, Policy, Purpose, Worlds, derive_seed};
+use lsi_env::{Budget, Environment, Policy, Purpose, Worlds, derive_seed};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -18,6 +18,9 @@ pub struct Params {
     /// Steps in each cached shard. A shard's last episode is cut off there.
     #[schemars(range(min = 16, max = 65_536))]
     pub shard: usize,
+    /// Steps after which an episode is cut off, so that more frames are near a spawn and its target. 0: never.
+    #[schemars(range(max = 100_000))]
+    pub cut: usize,
     /// The id of a `train-agent` artifact to play with. Unset: random actions.
     pub agent: Option<String>,
     /// Picks the worlds.
@@ -40,9 +43,13 @@ pub fn add(
     env: &Rc<Environment>,
     actor: &Actor,
 ) -> Sharded {
-    let (seed, shard_rows) = (params.seed, params.shard);
+    let (seed, shard_rows, cut) = (params.seed, params.shard, params.cut);
     let declare = |node: Node| {
-        let node = env.declare(node).param("collect.seed", seed).param("collect.shard", shard_rows);
+        let node = env
+            .declare(node)
+            .param("collect.seed", seed)
+            .param("collect.shard", shard_rows)
+            .param("collect.cut", cut);
         // Random actions do not depend on how episodes are batched.
         if actor.inputs.is_empty() { node.without("env.parallel") } else { node }
     };
@@ -53,8 +60,8 @@ pub fn add(
         let (env, policy, count) = (env.clone(), actor.policy.clone(), rows.len());
         let node = Node::new(name, move |job| {
             let mut policy = policy(job, derive_seed(seed, "collect", index as u64))?;
-            let episodes =
-                env.gather(policy.as_mut(), Worlds::new(Purpose::Collecting, seed, index), count)?;
+            let worlds = Worlds::new(Purpose::Collecting, seed, index);
+            let episodes = env.gather(policy.as_mut(), worlds, Budget::Steps { rows: count, cut })?;
             write_shard(job, &env, episodes, count, shard_rows)
         });
         declare(node).inputs(actor.inputs.clone()).needs(needs).amount(count, "steps")

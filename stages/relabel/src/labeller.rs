@@ -26,7 +26,7 @@ const RULES: &str = "rules.json";
 pub struct Rules {
     /// The side of the frames and maps in the pairs, which is what the agent sees: 16, 32, 64 or 128.
     pub size: usize,
-    /// `record` pays a score only when it is the episode's best, as in the paper. `level` always pays it.
+    /// `change` pays the rise in the score's square root. `record` pays a score when it is the episode's best, as in the paper. `level` always pays it.
     pub intrinsic: Form,
     /// What the intrinsic reward is multiplied by.
     #[schemars(range(min = 1e-6, max = 100.0))]
@@ -109,8 +109,11 @@ impl Labeller {
                 zoomed.as_ref().map(|zoomed| zoomed.gaussian),
                 centre.weights.size,
             );
-            (facts.intrinsic, facts.score, facts.clip_score) =
-                (payer.pay(terms) as f32, payer.score(terms) as f32, clip_score);
+            (facts.intrinsic, facts.score, facts.clip_score) = (
+                payer.pay(terms, episode.steps[row].is_terminal) as f32,
+                payer.score(terms) as f32,
+                clip_score,
+            );
             if let (true, Some(zoom), Some(zoomed)) = (facts.decision.is_pair(), candidate.zoom, zoomed) {
                 // The box's mean stands in for the scorer, so it goes when the scorer's term does.
                 let terms = [zoomed.gaussian, clip_score.map_or(0.0, |_| zoom.mean)];

@@ -4,6 +4,7 @@ use lsi_artifacts::episodes::{EpisodeHash, Step};
 use lsi_artifacts::pairs::{JumpPair, pair_id};
 
 use crate::Rules;
+use crate::intrinsic::Form;
 
 /// A step whose zoomed frame made a jump pair.
 pub struct Opening {
@@ -37,6 +38,14 @@ impl Trajectory<'_> {
         let closing = self.close(opening.row, opening.target_score, rules.max_interval, rules.gamma);
         let (step, landing) =
             (&self.steps[opening.row], closing.map(|closing| opening.row + closing.interval));
+        let (intrinsic_between, intrinsic) = match closing.zip(landing) {
+            None => (0.0, opening.intrinsic),
+            // Changes add up, so every landing pays the whole of its change, whether reached or not.
+            Some((_, end)) if rules.intrinsic == Form::Change => {
+                (0.0, self.intrinsic[opening.row + 1..=end].iter().sum())
+            }
+            Some((closing, end)) => (closing.intrinsic_between, self.intrinsic[end]),
+        };
         JumpPair {
             pair_id: pair_id(episode, step.step),
             episode: step.episode,
@@ -46,9 +55,9 @@ impl Trajectory<'_> {
             target_score: opening.target_score,
             interval: closing.map(|closing| closing.interval as u32),
             reward_between: closing.map_or(0.0, |closing| closing.reward_between),
-            intrinsic_between: closing.map_or(0.0, |closing| closing.intrinsic_between),
+            intrinsic_between,
             reward: landing.map_or(0.0, |end| self.steps[end].reward),
-            intrinsic: landing.map_or(opening.intrinsic, |end| self.intrinsic[end]),
+            intrinsic,
             is_terminal: landing.is_some_and(|end| self.steps[end].is_terminal),
             mismatch: None,
         }

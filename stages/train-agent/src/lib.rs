@@ -16,7 +16,7 @@ mod tensorboard;
 
 pub use checkpoint::{AUTHORS_REWARD, checkpoint_node, load_agent};
 pub use inspect::{Dreamt, IntervalError};
-pub use params::{Learning, ModelParams, Params};
+pub use params::{Draws, Learning, Losses, ModelParams, Params};
 pub use policy::AgentPolicy;
 pub use replay::Replay;
 pub use stage::{Inputs, add};

@@ -10,6 +10,9 @@ pub struct Params {
     /// Steps in a round of acting and then learning. A crash loses one round at most.
     #[schemars(range(min = 1, max = 100_000))]
     pub round: usize,
+    /// Steps after which a training episode is cut off, so that a lost agent starts again. 0: never.
+    #[schemars(range(max = 100_000))]
+    pub cut: usize,
     /// Environment steps for each update.
     #[schemars(range(min = 1, max = 100_000))]
     pub steps_per_update: usize,
@@ -18,6 +21,8 @@ pub struct Params {
     pub pretrain: usize,
     /// Whether the world model learns jumps and imagination takes them.
     pub jumps: bool,
+    /// Whether a jump that was reached lands on the real frame, in place of the zoomed one.
+    pub real_landings: bool,
     /// Whether the intrinsic reward is paid.
     pub intrinsic: bool,
     /// Whether the agent sees the affordance map.
@@ -127,10 +132,53 @@ pub struct Learning {
     /// Advantages are divided by the range of returns, or by this if it is larger.
     #[schemars(range(min = 1e-6, max = 1e6))]
     pub return_floor: f64,
-    /// Adam's rate for the world model.
+    /// The world model's rate.
     #[schemars(range(min = 0.0))]
     pub model_rate: f64,
     /// Adam's rate for the actor and the critic.
     #[schemars(range(min = 0.0))]
     pub behaviour_rate: f64,
+    /// Whether the world model's hidden layers learn by Muon. Otherwise all of it learns by Adam.
+    pub muon: bool,
+    pub draws: Draws,
+    pub losses: Losses,
+}
+
+/// Shares of a batch's sequences. The rest are drawn evenly from the replay.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Draws {
+    /// The share of a batch that is from the latest round.
+    #[schemars(range(min = 0.0, max = 1.0))]
+    pub fresh: f64,
+    /// The share that holds a step with a high affordance score. It needs `train-agent.map`.
+    #[schemars(range(min = 0.0, max = 1.0))]
+    pub promising: f64,
+    /// The share that leads up to a positive reward.
+    #[schemars(range(min = 0.0, max = 1.0))]
+    pub rewarded: f64,
+}
+
+/// The weights of the world model's losses.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Losses {
+    /// The weight of the image's loss.
+    #[schemars(range(min = 0.0, max = 1e6))]
+    pub image: f64,
+    /// The weight of the map's loss.
+    #[schemars(range(min = 0.0, max = 1e6))]
+    pub map: f64,
+    /// The weight of the losses of the reward and the end.
+    #[schemars(range(min = 0.0, max = 1e6))]
+    pub outcome: f64,
+    /// The weight of the intrinsic reward's loss.
+    #[schemars(range(min = 0.0, max = 1e6))]
+    pub intrinsic: f64,
+    /// The weight of the divergence that trains the prior.
+    #[schemars(range(min = 0.0, max = 1e6))]
+    pub dynamics: f64,
+    /// The weight of the divergence that trains the posterior.
+    #[schemars(range(min = 0.0, max = 1e6))]
+    pub representation: f64,
 }

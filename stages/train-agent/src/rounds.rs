@@ -11,7 +11,7 @@ use lsi_artifacts::metrics::Metric;
 use lsi_artifacts::pairs::{Counts, Pairs, pair_sets};
 use lsi_artifacts::{SUMMARY, files, table};
 use lsi_engine::{Job, NodeId};
-use lsi_env::{Environment, Purpose, Worlds, derive_seed};
+use lsi_env::{Budget, Environment, Purpose, Worlds, derive_seed};
 use lsi_nn::{DeviceChoice, Placement, Weights};
 use lsi_relabel::{Labeller, Models, Rules, THRESHOLDS};
 use serde::{Deserialize, Serialize};
@@ -107,7 +107,8 @@ impl Training {
         // Whole episodes overshoot, and the next round makes up for it.
         let steps = (round * self.params.round)
             .saturating_sub(files::read_json::<Tally>(&checkpoint.join(SUMMARY))?.steps);
-        for episode in self.env.gather(&mut policy, Worlds::new(Purpose::Training, seed, round), steps)? {
+        let budget = Budget::Steps { rows: steps, cut: self.params.cut };
+        for episode in self.env.gather(&mut policy, Worlds::new(Purpose::Training, seed, round), budget)? {
             labeller.label(&episode, None);
         }
         files::write_json(&job.out().join(SPACES), &spaces)?;

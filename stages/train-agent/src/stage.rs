@@ -13,12 +13,12 @@ use lsi_nn::{DeviceChoice, Weights};
 use lsi_relabel::Models;
 use lsi_relabel::verdicts::{filter_node, link_pairs, round_folder};
 
-use crate::Params;
 use crate::checkpoint::{CONFIG, open_weights};
 use crate::model::Agent;
 use crate::needs::Estimate;
 use crate::replay::Replay;
 use crate::rounds::Training;
+use crate::{Draws, Params};
 
 const MOST_ROUNDS: usize = 2000;
 
@@ -42,6 +42,11 @@ pub fn add(graph: &mut Graph, params: &Params, inputs: Inputs, device: DeviceCho
     ensure!(
         rounds <= MOST_ROUNDS,
         "`train-agent.steps` makes {rounds} rounds, and the limit is {MOST_ROUNDS}\nhint: raise `train-agent.round`"
+    );
+    let Draws { fresh, promising, rewarded } = params.learning.draws;
+    ensure!(
+        fresh + promising + rewarded < 1.0 + 1e-9,
+        "the shares in `train-agent.learning.draws` must add up to at most 1"
     );
     let (first_pairs, stored_pairs) = match &params.offline {
         Some(id) => graph

@@ -14,6 +14,8 @@ use crate::{Network, Params};
 const LOG_EVERY: usize = 25;
 /// The tightest crop that training sees, as a share of the frame's sides.
 const SMALLEST_CROP: f64 = 0.5;
+/// A rare target is in few frames, so every other frame of the fast recipe has the highest peak of this many.
+const CANDIDATES: usize = 16;
 
 enum Optimizer {
     Adam(Adam),
@@ -35,7 +37,7 @@ pub(crate) fn train(
     let (mut rng, mut metrics) = (ChaCha8Rng::seed_from_u64(params.seed), Vec::new());
     for update in 0..params.updates {
         let [frames, prompts, labels] =
-            draw_batch(network, sets, params.batch, &mut rng).map(|tensor| tensor.to(device));
+            draw_batch(network, sets, params, &mut rng).map(|tensor| tensor.to(device));
         let logits = network.logits(&frames, &prompts);
         let loss = match params.recipe {
             // Squared error has no gradient where the sigmoid is flat, and can settle on an empty map.
@@ -68,12 +70,13 @@ pub(crate) fn train(
 }
 
 /// Frames, prompts and labels. Each prompt is drawn equally often, and half of the frames are mirrored.
-fn draw_batch(network: &Network, sets: &[Labelled], count: usize, rng: &mut impl Rng) -> [Tensor; 3] {
+fn draw_batch(network: &Network, sets: &[Labelled], params: &Params, rng: &mut impl Rng) -> [Tensor; 3] {
     let ((input_size, output_size), mut frames, mut prompts, mut labels) =
         (network.sizes(), Vec::new(), Vec::new(), Vec::new());
-    for _ in 0..count {
+    for drawn in 0..params.batch {
         let set = sets.choose(rng).expect("there is a set");
-        let (index, crop) = (rng.random_range(0..set.first_held_out), draw_crop(set.scan.size, rng));
+        let candidates = if matches!(params.recipe, Recipe::Fast) && drawn % 2 == 1 { CANDIDATES } else { 1 };
+        let (index, crop) = (draw_frame(set, candidates, rng), draw_crop(set.scan.size, rng));
         let (mut frame, mut label) =
             (set.frames[index].zoomed(crop, input_size), set.labels[index].zoomed(crop, output_size));
         if rng.random() {
@@ -85,6 +88,13 @@ fn draw_batch(network: &Network, sets: &[Labelled], count: usize, rng: &mut impl
         labels.extend(label.values);
     }
     [tensors::from_frames(&frames), Tensor::from_slice2(&prompts), Tensor::from_slice(&labels)]
+}
+
+/// Of so many candidates, the one whose label has the highest peak.
+fn draw_frame(set: &Labelled, candidates: usize, rng: &mut impl Rng) -> usize {
+    let drawn = (0..candidates).map(|_| rng.random_range(0..set.first_held_out));
+    let peaks = drawn.map(|index| (index, set.labels[index].range().1));
+    peaks.max_by(|(_, a), (_, b)| a.total_cmp(b)).expect("there is a candidate").0
 }
 
 /// Half of the samples are crops. A random walk has few close-ups, and the agent and its jumps have many.

@@ -10,10 +10,15 @@ const BRIDGE_STEPS: usize = 2000;
 /// Plays random actions through the runner that every stage uses, and counts the frames.
 fn play(env: &Environment, batch: usize, steps: usize) -> Result<usize> {
     let (mut policy, mut frames) = (RandomPolicy { actions: env.spaces()?.actions }, 0);
-    env.play(&mut policy, Worlds::new(Purpose::Collecting, 0, batch), Budget::Steps(steps), |_, episode| {
-        frames += episode.steps.len();
-        Ok(())
-    })?;
+    env.play(
+        &mut policy,
+        Worlds::new(Purpose::Collecting, 0, batch),
+        Budget::Steps { rows: steps, cut: 0 },
+        |_, episode| {
+            frames += episode.steps.len();
+            Ok(())
+        },
+    )?;
     Ok(frames)
 }
 

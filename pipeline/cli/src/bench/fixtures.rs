@@ -3,7 +3,7 @@
 use anyhow::Result;
 use lsi_artifacts::episodes::{Episode, Step};
 use lsi_artifacts::pairs::{Evidence, JumpPair, Pairs, Views};
-use lsi_env::{Environment, Purpose, RandomPolicy, Worlds};
+use lsi_env::{Budget, Environment, Purpose, RandomPolicy, Worlds};
 use lsi_nn::{Placement, Weights};
 use lsi_score::{Clip, ClipConfig, Prompt, Scorer, mineclip_scorer};
 use lsi_train_agent::Replay;
@@ -31,7 +31,11 @@ pub fn manifest(settings: &[&str]) -> Result<Manifest> {
 /// Random play in the built-in world.
 pub fn episodes(manifest: &Manifest, steps: usize) -> Result<Vec<Episode>> {
     let env = Environment::new(&manifest.env, &manifest.task, manifest.task())?;
-    env.gather(&mut RandomPolicy { actions: ACTIONS }, Worlds::new(Purpose::Collecting, 0, 0), steps)
+    env.gather(
+        &mut RandomPolicy { actions: ACTIONS },
+        Worlds::new(Purpose::Collecting, 0, 0),
+        Budget::Steps { rows: steps, cut: 0 },
+    )
 }
 
 /// About a thousand steps, of which every tenth starts a jump.

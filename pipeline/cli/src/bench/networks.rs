@@ -1,7 +1,7 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use lsi_env::{Environment, Purpose, Worlds};
+use lsi_env::{Budget, Environment, Purpose, Worlds};
 use lsi_fuse::Fusion;
 use lsi_nn::Placement;
 use lsi_relabel::Labeller;
@@ -53,7 +53,9 @@ pub(super) fn act(device: Device, repeats: usize) -> Result<Timing> {
     let mut labeller =
         Labeller::new(mapper, Some((scorer, prompt)), manifest.relabel.rules.clone(), Default::default());
     let seconds = median_of(repeats, |repeat| {
-        let episode = env.gather(&mut policy, Worlds::new(Purpose::Training, 0, repeat), 1)?.remove(0);
+        let episode = env
+            .gather(&mut policy, Worlds::new(Purpose::Training, 0, repeat), Budget::Episodes(1))?
+            .remove(0);
         labeller.label(&episode, None);
         Ok(episode.steps.len())
     })?;

@@ -109,7 +109,12 @@ impl Environment {
     }
 
     pub(crate) fn ticks_of(&self, action: usize) -> u32 {
-        if self.params.moves.iter().flatten().any(|held| *held == action) { self.params.repeat } else { 1 }
+        let Params { kind, repeat, moves, turn, .. } = &self.params;
+        match Action::ALL.get(action) {
+            _ if moves.iter().flatten().any(|held| *held == action) => *repeat,
+            Some(Action::TurnLeft | Action::TurnRight) if *kind != Kind::Gymnasium => *turn,
+            _ => 1,
+        }
     }
 
     /// At least `count` copies.

@@ -25,6 +25,9 @@ pub struct Params {
     pub repeat: u32,
     /// The actions that repeat. Unset: walking and jumping in the built-in world and MineDojo, and none elsewhere.
     pub moves: Option<Vec<usize>>,
+    /// Ticks for which a turn to the left or right is held, in the built-in world and MineDojo.
+    #[schemars(range(min = 1, max = 100))]
+    pub turn: u32,
     /// The most ticks in an episode, in place of the task's limit.
     #[schemars(range(min = 1, max = 100_000))]
     pub limit: Option<u32>,

@@ -43,8 +43,11 @@ impl Policy for RandomPolicy {
 #[derive(Clone, Copy)]
 pub enum Budget {
     Episodes(usize),
-    /// At least this many rows, and at least one episode.
-    Steps(usize),
+    /// At least `rows` rows, and at least one episode. Each is cut off after `cut` steps, unless that is 0.
+    Steps {
+        rows: usize,
+        cut: usize,
+    },
 }
 
 struct Playing {
@@ -64,7 +67,9 @@ impl Environment {
     ) -> Result<()> {
         let spaces = self.spaces()?;
         let holds: Vec<u32> = (0..spaces.actions).map(|action| self.ticks_of(action)).collect();
-        let longest = spaces.limit as usize * holds.len() / holds.iter().sum::<u32>() as usize + 1;
+        let most_steps = if let Budget::Steps { cut: cut @ 1.., .. } = budget { cut } else { usize::MAX };
+        let longest =
+            most_steps.min(spaces.limit as usize * holds.len() / holds.iter().sum::<u32>() as usize) + 1;
         let mut slots: Vec<Option<Playing>> = (0..self.params.parallel).map(|_| None).collect();
         let (mut started, mut episodes, mut rows) = (0, 0, 0);
         loop {
@@ -75,7 +80,7 @@ impl Environment {
                     || slots.iter().flatten().map(|playing| playing.episode.steps.len().max(typical));
                 let is_wanted = match budget {
                     Budget::Episodes(wanted) => episodes + running().count() < wanted,
-                    Budget::Steps(wanted) => rows + running().sum::<usize>() < wanted.max(1),
+                    Budget::Steps { rows: wanted, .. } => rows + running().sum::<usize>() < wanted.max(1),
                 };
                 if is_wanted && slots[slot].is_none() {
                     slots[slot] = Some(Playing { index: started, episode: Episode::default(), action: 0 });
@@ -93,7 +98,10 @@ impl Environment {
                     Some(last) => env.step(*action, holds[*action].min(spaces.limit - last.tick))?,
                 };
                 match observation {
-                    Some(observation) => record(episode, seed, *action, observation, spaces.limit),
+                    Some(mut observation) => {
+                        observation.events.truncated |= episode.steps.len() == most_steps;
+                        record(episode, seed, *action, observation, spaces.limit)
+                    }
                     None => *slot = None,
                 }
                 anyhow::Ok(())
@@ -119,10 +127,10 @@ impl Environment {
         }
     }
 
-    /// Plays at least `steps` rows, and returns the episodes in the order in which they started.
-    pub fn gather(&self, policy: &mut dyn Policy, worlds: Worlds, steps: usize) -> Result<Vec<Episode>> {
+    /// Returns the episodes in the order in which they started.
+    pub fn gather(&self, policy: &mut dyn Policy, worlds: Worlds, budget: Budget) -> Result<Vec<Episode>> {
         let mut episodes = std::collections::BTreeMap::new();
-        self.play(policy, worlds, Budget::Steps(steps), |index, episode| {
+        self.play(policy, worlds, budget, |index, episode| {
             episodes.insert(index, episode);
             Ok(())
         })?;

@@ -1,9 +1,9 @@
 use anyhow::Result;
 use tch::{Kind, Tensor};
 
-use crate::{Source, Weights, native};
+use crate::{Weights, native};
 
-/// Fused Adam with clipping by the global norm. Its state can be saved and restored exactly.
+/// Fused Adam with clipping by the global norm.
 pub struct Adam {
     names: Vec<String>,
     /// Each weight, with its running mean and square, and its working copy.
@@ -39,7 +39,7 @@ impl Adam {
         native::adam_step(&self.slots, &self.step, rate, self.epsilon, self.clip)
     }
 
-    /// The moments by their weights' names, and the step count by the first of those.
+    /// The moments by their weights' names, and the step count by the first of those. Writing to them restores it.
     pub fn state(&self) -> Weights {
         let moments = self.names.iter().zip(&self.slots).flat_map(|(name, [_, mean, square, _])| {
             [
@@ -48,13 +48,6 @@ impl Adam {
             ]
         });
         Weights(moments.chain([(format!("{}.step", self.names[0]), self.step.shallow_clone())]).collect())
-    }
-
-    pub fn restore(&self, source: &dyn Source) -> Result<()> {
-        self.state()
-            .0
-            .into_iter()
-            .try_for_each(|(name, mut tensor)| Ok(tensor.f_copy_(&source.read(&name)?)?))
     }
 }
 

@@ -18,6 +18,7 @@ const ENDINGS: [&str; 5] = ["", "", "", "in minecraft", "block"];
 pub(super) struct Subject {
     names: &'static [&'static str],
     /// The things that show it, each with the share of a picture at which it is clearly there.
+    /// A share over 1 makes a mere hint: videos of mining ore mostly show stone.
     signs: &'static [(Thing, f32)],
 }
 
@@ -26,10 +27,13 @@ pub(super) const SUBJECTS: [Subject; 10] = [
         names: &["tree", "trees", "log", "logs", "wood", "trunk", "oak"],
         signs: &[(Thing::Log, 0.03), (Thing::Leaves, 1.5)],
     },
-    Subject { names: &["water", "pond", "lake", "river"], signs: &[(Thing::Water, 0.12)] },
+    Subject {
+        names: &["water", "pond", "lake", "river"],
+        signs: &[(Thing::Water, 0.12), (Thing::Sand, 3.0)],
+    },
     Subject { names: &["sand", "beach", "shore"], signs: &[(Thing::Sand, 0.1)] },
     Subject { names: &["sheep", "wool"], signs: &[(Thing::Sheep, 0.03)] },
-    Subject { names: &["iron", "ore", "iron ore"], signs: &[(Thing::IronOre, 0.03)] },
+    Subject { names: &["iron", "ore", "iron ore"], signs: &[(Thing::IronOre, 0.03), (Thing::Stone, 3.0)] },
     Subject { names: &["stone", "rock", "cave"], signs: &[(Thing::Stone, 0.15)] },
     Subject { names: &["leaves", "foliage"], signs: &[(Thing::Leaves, 0.15)] },
     Subject { names: &["grass", "meadow"], signs: &[(Thing::Grass, 0.4)] },

@@ -3,6 +3,7 @@
 mod batch;
 mod behaviour;
 mod imagine;
+mod optimizer;
 mod returns;
 mod train;
 mod world_loss;
@@ -16,8 +17,9 @@ use tch::Tensor;
 pub use world_loss::WorldLoss;
 
 use self::behaviour::{Behaviour, Starts};
-use crate::Learning;
+use self::optimizer::Optimizer;
 use crate::model::{Agent, AgentConfig, Sampling, WORLD_MODEL};
+use crate::{Learning, Losses};
 
 /// Named scalars, still on the device.
 pub type Figures = Vec<(&'static str, Tensor)>;
@@ -32,14 +34,14 @@ pub struct Learner {
 /// The half of a learner that trains the world model.
 struct World {
     agent: Agent,
-    adam: Adam,
-    rate: f64,
+    optimizer: Optimizer,
+    losses: Losses,
 }
 
 impl World {
     /// Computes the gradients, and changes no weight.
     fn backward(&self, batch: &Batch, sampling: Sampling) -> (Figures, Starts) {
-        let loss = WorldLoss::new(&self.agent, batch, sampling);
+        let loss = WorldLoss::new(&self.agent, batch, &self.losses, sampling);
         loss.total.backward();
         let starts = Starts {
             states: loss.states.map(Tensor::detach),
@@ -51,7 +53,7 @@ impl World {
     }
 
     fn step(&self, mut figures: Figures) -> Result<Figures> {
-        figures.push(("model_gradient", self.adam.step(self.rate)?));
+        figures.push(("model_gradient", self.optimizer.step()?));
         Ok(figures)
     }
 }
@@ -64,14 +66,14 @@ impl Learner {
         placement: Placement,
     ) -> Result<Self> {
         let (agent, working) = Weights::load(&weights, placement, |scope| Agent::new(scope, config))?;
-        let adam = Adam::mixed(&weights.under(WORLD_MODEL), &working, 1e-8, 1000.0);
+        let optimizer = Optimizer::new(weights.under(WORLD_MODEL), &working, learning);
         // Each half has its own handles on the same tensors, so that each can have a thread.
         let behaviour = Behaviour::new(
             Weights::load(&working, placement, |scope| Agent::new(scope, config))?,
             &weights,
             learning,
         );
-        Ok(Self { weights, world: World { agent, adam, rate: learning.model_rate }, behaviour })
+        Ok(Self { weights, world: World { agent, optimizer, losses: learning.losses }, behaviour })
     }
 
     pub fn config(&self) -> &AgentConfig {
@@ -85,14 +87,12 @@ impl Learner {
     }
 
     pub fn optimizer_state(&self) -> Weights {
-        Weights(self.optimizers().flat_map(|adam| adam.state().0).collect())
+        let states = [self.world.optimizer.state(), self.behaviour.optimizers.each_ref().map(Adam::state)];
+        Weights(states.into_iter().flatten().flat_map(|state| state.0).collect())
     }
 
     pub fn restore_optimizers(&self, source: &dyn Source) -> Result<()> {
-        self.optimizers().try_for_each(|adam| adam.restore(source))
-    }
-
-    fn optimizers(&self) -> impl Iterator<Item = &Adam> {
-        [&self.world.adam].into_iter().chain(&self.behaviour.optimizers)
+        let mut state = self.optimizer_state().0.into_iter();
+        state.try_for_each(|(name, mut tensor)| Ok(tensor.f_copy_(&source.read(&name)?)?))
     }
 }

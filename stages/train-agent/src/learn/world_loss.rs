@@ -1,11 +1,10 @@
 use tch::{Kind, Reduction, Tensor};
 
 use super::{Batch, Figures};
+use crate::Losses;
 use crate::model::{Agent, Categorical, Latent, Sampling};
 
 const FREE_NATS: f64 = 1.0;
-const DYNAMICS_SCALE: f64 = 0.5;
-const REPRESENTATION_SCALE: f64 = 0.1;
 
 /// The world model's loss on a batch, with all that led to it. Rows are those of [`Batch::rows`].
 pub struct WorldLoss {
@@ -23,7 +22,7 @@ pub struct WorldLoss {
 }
 
 impl WorldLoss {
-    pub fn new(agent: &Agent, batch: &Batch, sampling: Sampling) -> Self {
+    pub fn new(agent: &Agent, batch: &Batch, weights: &Losses, sampling: Sampling) -> Self {
         let (world, rows) = (&agent.world, &batch.rows);
         let embeddings = world.encoder.forward(&rows.pictures, &rows.reward_seen);
         let (states, posterior_logits) = observe(agent, batch, &embeddings, sampling);
@@ -42,13 +41,14 @@ impl WorldLoss {
         let binary = |logit: Tensor, target: &Tensor| {
             logit.binary_cross_entropy_with_logits::<Tensor>(target, None, None, Reduction::None)
         };
-        let row_losses = vec![
-            ("map_loss", errors.select(1, 0)),
-            ("image_loss", errors.narrow(1, 1, 3).sum_dim_intlist(1, false, Kind::Float)),
-            ("reward_loss", agent.reward_bins.loss(&world.reward.forward(&features), &rows.reward)),
-            ("intrinsic_loss", agent.reward_bins.loss(&world.intrinsic.forward(&features), &rows.intrinsic)),
-            ("end_loss", binary(world.end.logit(&features), &rows.is_terminal)),
-            ("jump_loss", binary(world.jump.logit(&features), &rows.is_jump)),
+        let (reward, intrinsic) = (world.reward.forward(&features), world.intrinsic.forward(&features));
+        let weighted = [
+            ("map_loss", weights.map, errors.select(1, 0)),
+            ("image_loss", weights.image, errors.narrow(1, 1, 3).sum_dim_intlist(1, false, Kind::Float)),
+            ("reward_loss", weights.outcome, agent.reward_bins.loss(&reward, &rows.reward)),
+            ("intrinsic_loss", weights.intrinsic, agent.reward_bins.loss(&intrinsic, &rows.intrinsic)),
+            ("end_loss", weights.outcome, binary(world.end.logit(&features), &rows.is_terminal)),
+            ("jump_loss", 1.0, binary(world.jump.logit(&features), &rows.is_jump)),
         ];
         let jump_losses = batch.jumps.as_ref().map_or(Vec::new(), |jumps| {
             let ends = Tensor::cat(
@@ -72,9 +72,13 @@ impl WorldLoss {
             ]
         });
 
-        let regulariser =
-            DYNAMICS_SCALE * dynamics.clamp_min(FREE_NATS) + REPRESENTATION_SCALE * kl.clamp_min(FREE_NATS);
-        let row_sum = row_losses.iter().fold(regulariser, |sum, (_, loss)| sum + loss).dot(&rows.weights);
+        let regulariser = weights.dynamics * dynamics.clamp_min(FREE_NATS)
+            + weights.representation * kl.clamp_min(FREE_NATS);
+        let row_sum = weighted
+            .iter()
+            .fold(regulariser, |sum, (_, weight, loss)| sum + loss * *weight)
+            .dot(&rows.weights);
+        let row_losses = weighted.map(|(name, _, loss)| (name, loss)).into();
         let total = jump_losses.iter().fold(row_sum, |sum, (_, loss)| sum + loss.sum(Kind::Float))
             / rows.weights.sum(Kind::Float);
         Self { embeddings, states, posterior_logits, prior_logits, kl, row_losses, jump_losses, total }

@@ -2,6 +2,8 @@ use lsi_nn::{LayerNorm, Linear, Scope};
 use tch::{Kind, Tensor};
 
 pub(super) const EPSILON: f64 = 1e-3;
+/// The name of a head's last layer.
+pub(crate) const OUTPUT_LAYER: &str = "mean_layer";
 
 /// Linear, layer norm, SiLU.
 pub(super) struct Dense {
@@ -63,7 +65,7 @@ impl Head {
     ) -> Self {
         Self {
             hidden: Mlp::new(scope, name, inputs, units, layers),
-            output: Linear::scaled(&scope.at("mean_layer"), units, outputs, gain),
+            output: Linear::scaled(&scope.at(OUTPUT_LAYER), units, outputs, gain),
         }
     }
 

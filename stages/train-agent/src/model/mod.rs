@@ -7,6 +7,7 @@ mod rssm;
 
 pub use distributions::{Categorical, Sampling, TwoHot, symlog};
 pub use layers::Head;
+pub(crate) use layers::OUTPUT_LAYER;
 use lsi_nn::{Init, Scope};
 pub use rssm::{Latent, Rssm};
 use serde::{Deserialize, Serialize};

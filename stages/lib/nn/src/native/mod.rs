@@ -26,6 +26,7 @@ unsafe extern "C" {
         epsilon: f64,
         clip: f64,
     ) -> *mut c_char;
+    fn lsi_take_gradient(weight: *const C_tensor, gradient: *mut C_tensor) -> *mut c_char;
     fn lsi_set_backward(
         output: *const C_tensor,
         inputs: *const *const C_tensor,
@@ -69,6 +70,14 @@ pub(crate) fn adam_step(
         lsi_adam_step(tensors.as_ptr(), slots.len(), step.as_ptr(), norm.as_ptr(), rate, epsilon, clip)
     })?;
     Ok(norm)
+}
+
+/// Leaves the weight with no gradient, which is cheaper than one of zeros.
+pub(crate) fn take_gradient(weight: &Tensor) -> Result<Option<Tensor>> {
+    let mut gradient = Tensor::new();
+    // SAFETY: the tensors outlive the call.
+    checked(unsafe { lsi_take_gradient(weight.as_ptr(), gradient.as_mut_ptr()) })?;
+    Ok(gradient.defined().then_some(gradient))
 }
 
 /// Gives `output`, which was computed outside autograd, a gradient for each of `inputs`.

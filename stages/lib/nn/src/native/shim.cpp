@@ -49,6 +49,11 @@ extern "C" char *lsi_adam_step(at::Tensor *const *tensors, size_t count, at::Ten
   });
 }
 
+// Moves a weight's gradient, which may be undefined, out of it.
+extern "C" char *lsi_take_gradient(at::Tensor *weight, at::Tensor *gradient) {
+  return guarded([&] { *gradient = std::move(weight->mutable_grad()); });
+}
+
 // Takes the closure and the gradient, and gives a new tensor for each input. With no gradient, it
 // only frees the closure. It returns false if it failed.
 using Backward = bool (*)(void *closure, at::Tensor *gradient, at::Tensor **results);

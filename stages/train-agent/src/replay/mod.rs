@@ -1,5 +1,7 @@
 //! The newest episodes that fit a number of bytes, and batches drawn from them.
 
+mod draw;
+
 use std::collections::VecDeque;
 
 use lsi_artifacts::pairs::{JumpPair, Pairs, Views};
@@ -34,6 +36,8 @@ struct Row {
 struct Step {
     row: Row,
     action: Option<u32>,
+    /// The affordance score.
+    score: f32,
     jump: Option<Box<Jump>>,
 }
 
@@ -47,6 +51,7 @@ impl Step {
     fn bytes(&self) -> usize {
         // The queue may have room for twice its steps, and the allocator keeps a header for each picture.
         2 * (size_of::<Self>() + 32)
+            + if self.row.reward > 0.0 { 2 * size_of::<usize>() } else { 0 }
             + self.row.picture.len()
             + self.jump.as_ref().map_or(0, |jump| size_of::<Jump>() + jump.landing.picture.len())
     }
@@ -57,11 +62,23 @@ pub struct Replay {
     params: Params,
     steps: VecDeque<Step>,
     bytes: usize,
+    /// How many steps have left, and how many came with the latest pairs.
+    dropped: usize,
+    fresh: usize,
+    /// The steps with a positive reward, counted from the first that was ever here.
+    rewarded: VecDeque<usize>,
 }
 
 impl Replay {
     pub fn new(params: &Params) -> Self {
-        Self { params: params.clone(), steps: VecDeque::new(), bytes: 0 }
+        Self {
+            params: params.clone(),
+            steps: VecDeque::new(),
+            bytes: 0,
+            dropped: 0,
+            fresh: 0,
+            rewarded: VecDeque::new(),
+        }
     }
 
     pub fn steps(&self) -> usize {
@@ -70,7 +87,7 @@ impl Replay {
 
     /// Rewards are scaled and the switches applied here, so that learning need not know of them.
     pub fn push(&mut self, pairs: &Pairs) {
-        let Params { jumps, intrinsic, map, replay_mb, .. } = self.params;
+        let Params { jumps, real_landings, intrinsic, map, replay_mb, .. } = self.params;
         let (reward_scale, intrinsic_scale) = (self.params.model.reward_scale, f32::from(intrinsic));
         let row = |views: &Views, index: usize, reward: f32, intrinsic: f32, is_terminal: bool| Row {
             picture: interleave(&views.frames[index], &views.maps[index], map),
@@ -84,31 +101,41 @@ impl Replay {
             let mut step = Step {
                 row: row(&pairs.views, index, real.reward, evidence.intrinsic, real.is_terminal),
                 action: real.action,
+                score: evidence.gaussian_score,
                 jump: None,
             };
             if let Some((index, pair)) =
                 jump_pairs.next_if(|(_, pair): &(_, &JumpPair)| pair.row as usize == index)
             {
                 step.row.is_jump = pair.is_jump;
+                let reached = pair.interval.map(|interval| pair.row as usize + interval as usize);
+                let (views, index) = match reached.filter(|row| real_landings && *row < pairs.steps.len()) {
+                    Some(row) => (&pairs.views, row),
+                    None => (&pairs.zoomed, index),
+                };
                 step.jump = Some(Box::new(Jump {
-                    landing: row(&pairs.zoomed, index, pair.reward, pair.intrinsic, pair.is_terminal),
+                    landing: row(views, index, pair.reward, pair.intrinsic, pair.is_terminal),
                     interval: pair.interval,
                     reward_between: reward_scale * pair.reward_between
                         + intrinsic_scale * pair.intrinsic_between,
                 }));
             }
+            self.rewarded.extend((step.row.reward > 0.0).then_some(self.dropped + self.steps.len()));
             self.bytes += step.bytes();
             self.steps.push_back(step);
             while self.bytes > replay_mb * 1_000_000 {
                 self.bytes -= self.steps.pop_front().map_or(0, |oldest| oldest.bytes());
+                self.rewarded.pop_front_if(|step| *step == self.dropped);
+                self.dropped += 1;
             }
         }
+        self.fresh = pairs.steps.len();
     }
 
     /// On the CPU.
     pub fn sample(&self, side: usize, rng: &mut impl Rng) -> Batch {
         let learning = &self.params.learning;
-        let starts: Vec<usize> = (0..learning.batch).map(|_| rng.random_range(0..self.steps())).collect();
+        let starts: Vec<usize> = (0..learning.batch).map(|sequence| self.draw_start(sequence, rng)).collect();
         let places = (0..learning.length)
             .flat_map(|time| starts.iter().map(move |start| (time, (start + time) % self.steps())));
         // A sequence starts afresh, and so does its wrap from the newest step to the oldest.
