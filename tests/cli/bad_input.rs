@@ -32,7 +32,7 @@ fn mistakes_are_named_before_any_stage_starts() {
         ("prompt=Slay the dragon", "names nothing that the `mini` scorer knows"),
         ("collect.steps=100", "needs 600 steps, and `collect` has 100"),
         ("relabel.size=20", "must be 16, 32, 64 or 128"),
-        ("train-agent.learning.draws.fresh=0.9", "must add up to at most 1"),
+        ("train-agent.learning.draws.rewarded=0.9", "must add up to at most 1"),
         ("use.fuze=abcd", "did you mean `use.fuse`?"),
         ("use.fuse=1234e5", "use.fuse: no artifact `1234e5`"),
         ("scorer.model=weights/mineclip_attn.pth", "there is no file or folder `weights/mineclip_attn.pth`"),

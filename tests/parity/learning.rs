@@ -87,25 +87,23 @@ fn sampled(sets: &[Pairs], change: impl FnOnce(&mut Params)) -> Vec<f32> {
 }
 
 /// How many of the sequences hold a frame of `shade`.
-fn holding(shade: f32, sets: &[Pairs], [fresh, promising, rewarded]: [f64; 3], map: bool) -> usize {
-    let rows = sampled(sets, |params| {
-        (params.learning.draws, params.map) = (Draws { fresh, promising, rewarded }, map)
-    });
+fn holding(shade: f32, sets: &[Pairs], [promising, rewarded]: [f64; 2], map: bool) -> usize {
+    let rows =
+        sampled(sets, |params| (params.learning.draws, params.map) = (Draws { promising, rewarded }, map));
     (0..100).filter(|sequence| (0..4).any(|time| rows[100 * time + sequence] == shade)).count()
 }
 
 #[test]
 fn each_share_of_a_batch_comes_from_its_part_of_the_replay() {
     // A megabyte holds some 830 steps, so the first reward is dropped and the second has moved.
-    let sets = [&[255][..], &[0; 900], &[255], &[0; 400], &[1; 8]].map(episode);
-    assert!(holding(255.0, &sets, [0.0; 3], true) < 5 && holding(1.0, &sets, [0.0; 3], true) < 5);
-    assert!((50..55).contains(&holding(255.0, &sets, [0.0, 0.0, 0.5], true)));
-    assert!((25..30).contains(&holding(1.0, &sets, [0.25, 0.0, 0.0], true)));
+    let sets = [&[255][..], &[0; 900], &[255], &[0; 400]].map(episode);
+    assert!(holding(255.0, &sets, [0.0; 2], true) < 5);
+    assert!((50..55).contains(&holding(255.0, &sets, [0.0, 0.5], true)));
 
     // One step in ten scores, and an agent without the map must not be helped by it.
     let sets = [&[0; 360][..], &[9; 80], &[0; 360]].map(episode);
-    assert!(holding(9.0, &sets, [0.0, 1.0, 0.0], true) > 90);
-    assert!(holding(9.0, &sets, [0.0, 1.0, 0.0], false) < 20);
+    assert!(holding(9.0, &sets, [1.0, 0.0], true) > 90);
+    assert!(holding(9.0, &sets, [1.0, 0.0], false) < 20);
 }
 
 #[test]

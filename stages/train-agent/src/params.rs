@@ -148,13 +148,10 @@ pub struct Learning {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Draws {
-    /// The share of a batch that is from the latest round.
-    #[schemars(range(min = 0.0, max = 1.0))]
-    pub fresh: f64,
-    /// The share that holds a step with a high affordance score. It needs `train-agent.map`.
+    /// The share of a batch that holds a step with a high affordance score. It needs `train-agent.map`.
     #[schemars(range(min = 0.0, max = 1.0))]
     pub promising: f64,
-    /// The share that leads up to a positive reward.
+    /// The share of a batch that leads up to a positive reward.
     #[schemars(range(min = 0.0, max = 1.0))]
     pub rewarded: f64,
 }

@@ -43,9 +43,9 @@ pub fn add(graph: &mut Graph, params: &Params, inputs: Inputs, device: DeviceCho
         rounds <= MOST_ROUNDS,
         "`train-agent.steps` makes {rounds} rounds, and the limit is {MOST_ROUNDS}\nhint: raise `train-agent.round`"
     );
-    let Draws { fresh, promising, rewarded } = params.learning.draws;
+    let Draws { promising, rewarded } = params.learning.draws;
     ensure!(
-        fresh + promising + rewarded < 1.0 + 1e-9,
+        promising + rewarded < 1.0 + 1e-9,
         "the shares in `train-agent.learning.draws` must add up to at most 1"
     );
     let (first_pairs, stored_pairs) = match &params.offline {

@@ -13,11 +13,9 @@ impl Replay {
     /// The start of the batch's `sequence`. A share that has nothing to draw from is drawn evenly.
     pub(super) fn draw_start(&self, sequence: usize, rng: &mut impl Rng) -> usize {
         let (learning, steps) = (&self.params.learning, self.steps());
-        let (Draws { fresh, promising, rewarded }, length) = (learning.draws, learning.length);
+        let (Draws { promising, rewarded }, length) = (learning.draws, learning.length);
         let place = (sequence as f64 + 0.5) / learning.batch as f64;
-        if place < fresh {
-            rng.random_range(steps - self.fresh.clamp(1, steps)..steps)
-        } else if place < fresh + promising && self.params.map {
+        if place < promising && self.params.map {
             let candidates = std::iter::repeat_with(|| rng.random_range(0..steps)).take(CANDIDATES);
             let best = candidates.max_by(|a, b| self.steps[*a].score.total_cmp(&self.steps[*b].score));
             best.unwrap_or_default().saturating_sub(rng.random_range(0..length))

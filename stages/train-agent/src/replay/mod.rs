@@ -62,9 +62,8 @@ pub struct Replay {
     params: Params,
     steps: VecDeque<Step>,
     bytes: usize,
-    /// How many steps have left, and how many came with the latest pairs.
+    /// How many steps have left.
     dropped: usize,
-    fresh: usize,
     /// The steps with a positive reward, counted from the first that was ever here.
     rewarded: VecDeque<usize>,
 }
@@ -76,7 +75,6 @@ impl Replay {
             steps: VecDeque::new(),
             bytes: 0,
             dropped: 0,
-            fresh: 0,
             rewarded: VecDeque::new(),
         }
     }
@@ -129,7 +127,6 @@ impl Replay {
                 self.dropped += 1;
             }
         }
-        self.fresh = pairs.steps.len();
     }
 
     /// On the CPU.
