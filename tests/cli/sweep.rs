@@ -18,6 +18,7 @@ fn a_sweep_makes_shared_nodes_once_and_gives_the_ids_of_separate_runs() {
         let settings: Vec<&str> =
             run["settings"].as_array().unwrap().iter().map(|word| word.as_str().unwrap()).collect();
         assert_eq!(stages(run).ids(), alone.run(&settings).ids());
+        assert!(stages(run).0.iter().all(|stage| stage["seconds"].as_f64() > Some(0.0)), "{run}");
     }
     let times_made =
         |node: &str| fs::read_to_string(lab.path(&format!("data/history/{node}"))).unwrap().lines().count();

@@ -5,6 +5,7 @@ mod resources;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::time::Instant;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use clap::{Args, ValueEnum};
@@ -20,6 +21,9 @@ use crate::Context;
 use crate::manifest::Manifest;
 use crate::pipeline::{self, Pipeline};
 use crate::runs::Planned;
+
+/// Starts the line on which a job logs its time. Artifacts cannot tell it, as older checkpoints are dropped.
+const SECONDS: &str = "seconds: ";
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Executor {
@@ -73,10 +77,19 @@ pub fn job(context: &Context, options: &Job) -> Result<()> {
     let graph = Pipeline::new(context, &manifest, options.planned.remote.as_deref(), false)?.graph;
     let (node, machine) =
         (graph.named(&options.node).context("there is no such node")?, || pipeline::machine(context));
+    let start = Instant::now();
     match options.lane {
-        Some(lane) => lsi_engine::run_lane(&graph, node, lane, &machine),
-        None => lsi_engine::run(&graph, node, &machine).map(drop),
+        Some(lane) => lsi_engine::run_lane(&graph, node, lane, &machine)?,
+        None => drop(lsi_engine::run(&graph, node, &machine)?),
     }
+    eprintln!("{SECONDS}{}", start.elapsed().as_secs_f64());
+    Ok(())
+}
+
+/// Over all of its lanes.
+fn seconds_of(launch: &Launch) -> f64 {
+    let log = std::fs::read_to_string(&launch.log).unwrap_or_default();
+    log.lines().filter_map(|line| line.strip_prefix(SECONDS)?.parse::<f64>().ok()).sum()
 }
 
 /// Makes every run that can be made, and returns them with the batch's folder. `None` if it only submitted them.
@@ -104,8 +117,8 @@ pub fn run_all(
     }
 
     let frozen = Frozen::new(context, &manifests, !batch.tasks.is_empty())?;
-    let errors = if batch.tasks.is_empty() {
-        Vec::new()
+    let (errors, launches) = if batch.tasks.is_empty() {
+        (Vec::new(), Vec::new())
     } else if dispatch.is_slurm() {
         let request_of = |task: &Task| request(context, &manifests[task.run], &task.node);
         let requests = batch.tasks.iter().map(request_of).collect::<Result<Vec<_>>>()?;
@@ -117,17 +130,25 @@ pub fn run_all(
             return Ok(None);
         }
         jobs.wait()?;
-        launches.iter().map(Launch::error).collect()
+        (launches.iter().map(Launch::error).collect(), launches)
     } else {
         let (slots, threads) = share_machine(context, &batch, variants.len(), at_once)?;
         let placed = std::iter::repeat((threads, context.device));
-        run_locally(&batch, &frozen.launches(context, &batch, variants, remote, placed), slots)?
+        let launches = frozen.launches(context, &batch, variants, remote, placed);
+        (run_locally(&batch, &launches, slots)?, launches)
     };
     frozen.remove_binary();
 
     let conclude = |(manifest, planned): (&Manifest, Result<Added>)| {
         let (tasks, before) = planned?;
-        let stages = outcomes(context, manifest, remote, &before)?;
+        let seconds = |node: &str| {
+            tasks
+                .iter()
+                .filter(|task| batch.tasks[**task].node == node)
+                .map(|task| seconds_of(&launches[*task]))
+                .sum()
+        };
+        let stages = outcomes(context, manifest, remote, &before, seconds)?;
         let Some(Outcome { name, .. }) = stages.iter().find(|stage| stage.state == State::Pending) else {
             return Ok(stages);
         };
@@ -149,6 +170,7 @@ fn outcomes(
     manifest: &Manifest,
     remote: Option<&str>,
     before: &[Outcome],
+    seconds: impl Fn(&str) -> f64,
 ) -> Result<Vec<Outcome>> {
     let mut stages = Pipeline::new(context, manifest, remote, false)?.status.stages;
     if stages.last().is_some_and(|target| target.state == State::Cached && target.path.is_none()) {
@@ -157,10 +179,7 @@ fn outcomes(
     let before: BTreeMap<&str, &Outcome> = before.iter().map(|stage| (stage.name.as_str(), stage)).collect();
     for stage in stages.iter_mut().filter(|stage| stage.state == State::Cached) {
         if let Some(Outcome { state: State::Pending, reason, .. }) = before.get(stage.name.as_str()) {
-            let made = stage.id.iter().filter_map(|id| context.store.artifact(id).ok());
-            let family = made.flat_map(|artifact| context.store.family(artifact, false).unwrap_or_default());
-            (stage.state, stage.reason, stage.seconds) =
-                (State::Ran, reason.clone(), family.map(|part| part.provenance.seconds).sum());
+            (stage.state, stage.reason, stage.seconds) = (State::Ran, reason.clone(), seconds(&stage.name));
         }
     }
     Ok(stages)
