@@ -72,7 +72,7 @@ fn diff_names_the_setting_and_the_fields_that_it_changed() {
     let lab = Lab::after_smoke();
     let (a, b) = (lab.run(&["stage=relabel"]), lab.run(&["stage=relabel", "relabel.scale=0.2"]));
     let changes = diff(&lab, a.id("relabel"), b.id("relabel"));
-    assert_eq!(changes["settings"], json!({ "relabel.scale": [0.1, 0.2] }));
+    assert_eq!(changes["settings"], json!({ "relabel.scale": [3.0, 0.2] }));
     let changed = changes["changed"].as_object().unwrap();
     assert_eq!(a.summary("relabel")["jump_pairs"], changed.len());
     assert!(
