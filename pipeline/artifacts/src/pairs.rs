@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use lsi_vision::{Frame, Rect, Size, picture};
 use serde::{Deserialize, Serialize};
 
@@ -211,7 +211,16 @@ impl Pairs {
     }
 
     pub fn read(folder: &Path) -> Result<Self> {
-        let (steps, jumps) = (table::read(folder)?, table::read(folder)?);
+        let (steps, jumps): (Vec<Step>, Vec<JumpPair>) = (table::read(folder)?, table::read(folder)?);
+        for JumpPair { pair_id, row, interval, .. } in &jumps {
+            let end = *row as usize + interval.unwrap_or(0) as usize;
+            ensure!(
+                end < steps.len(),
+                "{}: pair {pair_id} reaches row {end}, and there are {} steps",
+                folder.join(JumpPair::FILE).display(),
+                steps.len()
+            );
+        }
         let views = |frames: Field<u8>, maps: Field<u8>, rows: usize| {
             anyhow::Ok(Views {
                 frames: frames.open(folder)?.frames(0..rows)?,

@@ -53,7 +53,7 @@ pub fn pairs(side: usize) -> Result<Pairs> {
         interval: Some(9),
         ..JumpPair::default()
     };
-    pairs.jumps = (0..pairs.steps.len()).step_by(10).map(jump).collect();
+    pairs.jumps = (0..pairs.steps.len() - 9).step_by(10).map(jump).collect();
     let Views { frames, maps } = &pairs.views;
     pairs.zoomed =
         Views { frames: frames[..pairs.jumps.len()].to_vec(), maps: maps[..pairs.jumps.len()].to_vec() };

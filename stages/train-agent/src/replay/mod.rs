@@ -107,7 +107,7 @@ impl Replay {
             {
                 step.row.is_jump = pair.is_jump;
                 let reached = pair.interval.map(|interval| pair.row as usize + interval as usize);
-                let (views, index) = match reached.filter(|row| real_landings && *row < pairs.steps.len()) {
+                let (views, index) = match reached.filter(|_| real_landings) {
                     Some(row) => (&pairs.views, row),
                     None => (&pairs.zoomed, index),
                 };
