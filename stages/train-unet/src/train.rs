@@ -1,4 +1,4 @@
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow};
 use lsi_artifacts::metrics::Metric;
 use lsi_nn::{Adam, Sgd, Weights, cosine_rate, tensors};
 use lsi_vision::{Rect, Size};
@@ -11,7 +11,6 @@ use crate::labelled::Labelled;
 use crate::params::Recipe;
 use crate::{Network, Params};
 
-const LOG_EVERY: usize = 25;
 /// The tightest crop that training sees, as a share of the frame's sides.
 const SMALLEST_CROP: f64 = 0.5;
 /// A rare target is in few frames, so every other frame of the fast recipe has the highest peak of this many.
@@ -56,14 +55,8 @@ pub(crate) fn train(
                 sgd.step(params.rate * (1.0 - update as f64 / params.updates as f64).powf(0.9))
             }
         }
-        if (params.updates - 1 - update).is_multiple_of(LOG_EVERY) {
-            let value = loss.double_value(&[]);
-            ensure!(
-                value.is_finite(),
-                "the loss is {value} at update {update}\nhint: lower `train-unet.rate`"
-            );
-            metrics.push(Metric { update: update as u64 + 1, step: None, name: "loss".to_owned(), value });
-        }
+        let row = Metric::loss(update, params.updates, || loss.double_value(&[]));
+        metrics.extend(row.map_err(|error| anyhow!("{error}\nhint: lower `train-unet.rate`"))?);
         advance();
     }
     Ok(metrics)

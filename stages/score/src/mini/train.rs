@@ -1,4 +1,4 @@
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use lsi_artifacts::metrics::Metric;
 use lsi_nn::{Adam, Weights, cosine_rate};
 use lsi_vision::Size;
@@ -16,7 +16,6 @@ const RATE: f64 = 3e-3;
 /// Bounds the logits near 4, so that a small target is not drowned when `fuse` averages them.
 const SMOOTHING: f64 = 0.02;
 const CAPTIONS_PER_SUBJECT: usize = 2;
-const LOG_EVERY: usize = 25;
 
 /// Trains on every pair of a batch's clips and captions with a sigmoid contrastive loss. A clip
 /// shows several things at once, which a softmax over captions could not express.
@@ -55,11 +54,7 @@ pub(crate) fn train(
         let loss = logits.binary_cross_entropy_with_logits::<Tensor>(&targets, None, None, Reduction::Mean);
         loss.backward();
         adam.step(cosine_rate(RATE, update, params.updates)).map(drop)?;
-        if (params.updates - 1 - update).is_multiple_of(LOG_EVERY) {
-            let value = loss.double_value(&[]);
-            ensure!(value.is_finite(), "the loss is {value} at update {update}");
-            metrics.push(Metric { update: update as u64 + 1, step: None, name: "loss".to_owned(), value });
-        }
+        metrics.extend(Metric::loss(update, params.updates, || loss.double_value(&[]))?);
         advance();
     }
     Ok((weights, metrics))
