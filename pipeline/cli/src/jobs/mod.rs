@@ -22,9 +22,6 @@ use crate::manifest::Manifest;
 use crate::pipeline::{self, Pipeline};
 use crate::runs::Planned;
 
-/// Starts the line on which a job logs its time. Artifacts cannot tell it, as older checkpoints are dropped.
-const SECONDS: &str = "seconds: ";
-
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Executor {
     Local,
@@ -82,14 +79,8 @@ pub fn job(context: &Context, options: &Job) -> Result<()> {
         Some(lane) => lsi_engine::run_lane(&graph, node, lane, &machine)?,
         None => drop(lsi_engine::run(&graph, node, &machine)?),
     }
-    eprintln!("{SECONDS}{}", start.elapsed().as_secs_f64());
+    eprintln!("{}{}", Launch::SECONDS, start.elapsed().as_secs_f64());
     Ok(())
-}
-
-/// Over all of its lanes.
-fn seconds_of(launch: &Launch) -> f64 {
-    let log = std::fs::read_to_string(&launch.log).unwrap_or_default();
-    log.lines().filter_map(|line| line.strip_prefix(SECONDS)?.parse::<f64>().ok()).sum()
 }
 
 /// Makes every run that can be made, and returns them with the batch's folder. `None` if it only submitted them.
@@ -138,15 +129,12 @@ pub fn run_all(
         (run_locally(&batch, &launches, slots)?, launches)
     };
     frozen.remove_binary();
+    let times: Vec<f64> = launches.iter().map(Launch::seconds).collect();
 
     let conclude = |(manifest, planned): (&Manifest, Result<Added>)| {
         let (tasks, before) = planned?;
         let seconds = |node: &str| {
-            tasks
-                .iter()
-                .filter(|task| batch.tasks[**task].node == node)
-                .map(|task| seconds_of(&launches[*task]))
-                .sum()
+            tasks.iter().filter(|task| batch.tasks[**task].node == node).map(|task| times[*task]).sum()
         };
         let stages = outcomes(context, manifest, remote, &before, seconds)?;
         let Some(Outcome { name, .. }) = stages.iter().find(|stage| stage.state == State::Pending) else {

@@ -60,11 +60,23 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// Starts the line on which a task logs its time. Artifacts cannot tell it, as older checkpoints are dropped.
+    pub const SECONDS: &str = "seconds: ";
+
     /// The error that the task ended with, if it said one.
     pub fn error(&self) -> Option<String> {
-        let log = std::fs::read_to_string(&self.log).ok()?;
-        let line = log.lines().rev().find_map(|line| line.strip_prefix("error: "))?;
-        Some(format!("{line} (see {})", self.log.display()))
+        Some(format!("{} (see {})", self.logged("error: ").pop()?, self.log.display()))
+    }
+
+    /// Over all of its lanes.
+    pub fn seconds(&self) -> f64 {
+        self.logged(Self::SECONDS).iter().filter_map(|seconds| seconds.parse::<f64>().ok()).sum()
+    }
+
+    /// The rest of each line that starts so.
+    fn logged(&self, start: &str) -> Vec<String> {
+        let log = std::fs::read_to_string(&self.log).unwrap_or_default();
+        log.lines().filter_map(|line| line.strip_prefix(start)).map(str::to_owned).collect()
     }
 }
 
