@@ -98,6 +98,6 @@ impl Learner {
     pub(crate) fn save(&self, folder: &Path) -> Result<()> {
         self.weights.save(&folder.join(WEIGHTS))?;
         self.optimizer_state().save(&folder.join(OPTIMIZER))?;
-        files::write_json(&folder.join(CONFIG), self.config())
+        files::write_json(&folder.join(CONFIG), &self.agent().config)
     }
 }

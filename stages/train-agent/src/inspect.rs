@@ -40,11 +40,9 @@ impl Agent {
     pub fn interval_error(&self, pairs: &Pairs) -> Option<IntervalError> {
         let closed: Vec<(usize, f64)> =
             pairs.jumps.iter().filter_map(|pair| Some((pair.row as usize, pair.interval?.into()))).collect();
-        let (rows, real): (Vec<usize>, Vec<f64>) = spaced(&closed)?.into_iter().unzip();
-        let (dynamics, before) = (&self.world.dynamics, self.observe_until(pairs, &rows));
-        let jump =
-            Tensor::full([rows.len() as i64], dynamics.jump_action, (Kind::Int64, before.deter.device()));
-        let after = dynamics.imagine(&before, &dynamics.encode_actions(&jump), Sampling::Random);
+        let (rows, real): (Vec<usize>, Vec<f64>) = spaced(&closed, MOST_PAIRS)?.into_iter().unzip();
+        let before = self.observe_until(pairs, &rows, Sampling::Random);
+        let after = self.world.dynamics.jump(&before, Sampling::Random);
         let predicted = tensors::to_vec(
             &self
                 .interval_bins
@@ -63,9 +61,11 @@ impl Agent {
 
     /// Imagines from evenly spaced real steps, and decodes the first rollout that steps and then jumps.
     pub fn dream(&self, pairs: &Pairs, may_jump: bool) -> Option<Vec<Dreamt>> {
-        let rows =
-            spaced(&(0..pairs.steps.len()).filter(|row| !pairs.steps[*row].is_last).collect::<Vec<_>>())?;
-        let starts = self.observe_until(pairs, &rows);
+        let rows = spaced(
+            &(0..pairs.steps.len()).filter(|row| !pairs.steps[*row].is_last).collect::<Vec<_>>(),
+            MOST_PAIRS,
+        )?;
+        let starts = self.observe_until(pairs, &rows, Sampling::Random);
         let ones = Tensor::ones([rows.len() as i64], (Kind::Float, starts.deter.device()));
         let imagination = Imagination {
             agent: self,
@@ -100,7 +100,7 @@ impl Agent {
     }
 
     /// The posterior at each of `rows`, after the steps just before it.
-    fn observe_until(&self, pairs: &Pairs, rows: &[usize]) -> Latent {
+    pub(crate) fn observe_until(&self, pairs: &Pairs, rows: &[usize], sampling: Sampling) -> Latent {
         let initial = self.world.dynamics.initial().map(|row| row.expand([rows.len() as i64, -1], false));
         (0..CONTEXT).rev().fold(initial.map(Tensor::shallow_clone), |state, back| {
             let seen = rows.iter().map(|row| row - back.min(pairs.steps[*row].step as usize));
@@ -112,12 +112,12 @@ impl Agent {
                     Sight { picture, reward: step.reward, action: step.action.filter(|_| back + 1 < CONTEXT) }
                 })
                 .collect();
-            self.observe(&state, &initial, &sights, Sampling::Random)
+            self.observe(&state, &initial, &sights, sampling)
         })
     }
 }
 
-/// At most [`MOST_PAIRS`] of `items`, evenly spaced. `None` if there are none.
-fn spaced<T: Copy>(items: &[T]) -> Option<Vec<T>> {
-    (!items.is_empty()).then(|| items.iter().copied().step_by(items.len().div_ceil(MOST_PAIRS)).collect())
+/// At most `most` of `items`, evenly spaced. `None` if there are none.
+pub(crate) fn spaced<T: Copy>(items: &[T], most: usize) -> Option<Vec<T>> {
+    (!items.is_empty()).then(|| items.iter().copied().step_by(items.len().div_ceil(most)).collect())
 }

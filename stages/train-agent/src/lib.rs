@@ -2,6 +2,7 @@
 //!
 //! [`model`] holds the networks, [`learn`] one update, and the rest runs that in cached rounds.
 
+mod calibration;
 mod checkpoint;
 mod inspect;
 pub mod learn;
@@ -14,6 +15,7 @@ mod rounds;
 mod stage;
 mod tensorboard;
 
+pub use calibration::calibrate;
 pub use checkpoint::{AUTHORS_REWARD, checkpoint_node, load_agent};
 pub use inspect::{Dreamt, IntervalError};
 pub use params::{Draws, Learning, Losses, ModelParams, Params};

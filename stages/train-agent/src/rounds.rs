@@ -20,7 +20,7 @@ use crate::checkpoint::open_weights;
 use crate::learn::Learner;
 use crate::model::{Agent, AgentConfig};
 use crate::replay::Replay;
-use crate::{AgentPolicy, Params, load_agent, tensorboard};
+use crate::{AgentPolicy, Params, calibrate, load_agent, tensorboard};
 
 /// Holds a hash of the ids of all of a checkpoint's pairs, so that its own id stands for them in later keys.
 const PAIRS_SEEN: &str = "pairs.json";
@@ -150,6 +150,10 @@ impl Training {
                 counts.successes, counts.episodes
             ));
             figures.extend(acting_figures(&counts));
+            if params.jumps {
+                let seed = derive_seed(params.seed, "calibrate", round as u64);
+                figures.extend(calibrate(learner.agent(), &Pairs::read(pairs[round])?, params, seed));
+            }
         }
         (tally.rounds, tally.updates) = (round, tally.updates + params.updates_in(round));
         let (update, step) = (tally.updates as u64, params.offline.is_none().then_some(tally.steps as u64));

@@ -79,7 +79,7 @@ impl BehaviourLoss {
         let value_logits = agent.critic.forward(&states);
         let (values, last_value) = (
             bins.mean(&value_logits.detach()),
-            tch::no_grad(|| bins.mean(&agent.critic.forward(&features.slice(0, -1, None, 1)))),
+            tch::no_grad(|| agent.value(&features.slice(0, -1, None, 1))),
         );
         let next_values = Tensor::cat(&[values.slice(0, 1, None, 1), last_value], 0);
         let returns =

@@ -78,10 +78,8 @@ impl Imagination<'_> {
         };
         let (features, jumped) = (join(|trace| &trace.features), join(|trace| &trace.jumped));
 
-        let (agent, arrived) = (self.agent, features.slice(0, 1, None, 1));
-        let reward = agent.reward_bins.mean(&agent.world.reward.forward(&arrived))
-            + agent.reward_bins.mean(&agent.world.intrinsic.forward(&arrived));
-        let (interval, between) = self.measure_jumps(&features, &jumped, most_jumps);
+        let reward = self.agent.reward(&features.slice(0, 1, None, 1));
+        let (interval, between) = self.measure_transitions(&features, &jumped, most_jumps);
         Rollouts {
             logits: tch::with_grad(|| join(|trace| &trace.logits)),
             actions: join(|trace| &trace.actions),
@@ -143,33 +141,34 @@ impl Imagination<'_> {
             stoch: features.slice(1, 0, stoch_width, 1),
             deter: features.slice(1, stoch_width, None, 1),
         };
-        let jump = dynamics.encode_actions(&columns.full_like(dynamics.jump_action));
-        (dynamics.imagine(&sources, &jump, Sampling::Random), flags.gt(0.5).to_kind(Kind::Float))
+        (dynamics.jump(&sources, Sampling::Random), flags.gt(0.5).to_kind(Kind::Float))
     }
 
     /// The interval and the reward between. The heads see the transitions that jumped, padded to `most_jumps`.
-    fn measure_jumps(&self, features: &Tensor, jumped: &Tensor, most_jumps: i64) -> (Tensor, Tensor) {
-        let (agent, rollouts) = (self.agent, jumped.size()[1]);
+    fn measure_transitions(&self, features: &Tensor, jumped: &Tensor, most_jumps: i64) -> (Tensor, Tensor) {
+        let rollouts = jumped.size()[1];
         let (states, (is_jump, sources)) =
             (features.flatten(0, 1), jumped.view(-1).topk(most_jumps, 0, true, false));
         let ends = Tensor::cat(
             &[states.index_select(0, &sources), states.index_select(0, &(&sources + rollouts))],
             1,
         );
-        let interval = agent
-            .interval_bins
-            .mean(&agent.world.interval.forward(&ends))
-            .round()
-            .clamp(1.0, LONGEST_INTERVAL);
-        let between = sum_between(
-            &agent.reward_bins.mean(&agent.world.reward_between.forward(&ends)),
-            &interval,
-            self.gamma,
-        );
+        let (interval, between) = self.agent.measure_jumps(&ends, self.gamma);
         let place = |values: Tensor| {
             jumped.zeros_like().view(-1).index_copy(0, &sources, &(values * &is_jump)).view_as(jumped)
         };
         (place(interval - 1.0) + 1.0, place(between))
+    }
+}
+
+impl Agent {
+    /// The interval and the discounted reward between, from the features of both `ends` side by side.
+    pub(crate) fn measure_jumps(&self, ends: &Tensor, gamma: f64) -> (Tensor, Tensor) {
+        let interval = self.interval_bins.mean(&self.world.interval.forward(ends));
+        let interval = interval.round().clamp(1.0, LONGEST_INTERVAL);
+        let mean = self.reward_bins.mean(&self.world.reward_between.forward(ends));
+        let between = sum_between(&mean, &interval, gamma);
+        (interval, between)
     }
 }
 

@@ -76,8 +76,8 @@ impl Learner {
         Ok(Self { weights, world: World { agent, optimizer, losses: learning.losses }, behaviour })
     }
 
-    pub fn config(&self) -> &AgentConfig {
-        &self.world.agent.config
+    pub fn agent(&self) -> &Agent {
+        &self.world.agent
     }
 
     /// It reads nothing back from the device, and its shapes follow from the batch's alone.

@@ -64,7 +64,7 @@ impl Learner {
         as_graph: bool,
         on_update: impl FnMut(),
     ) -> Result<Vec<(&'static str, f64)>> {
-        let (device, side) = (self.world.agent.return_range.device(), self.config().side);
+        let (device, side) = (self.world.agent.return_range.device(), self.agent().config.side);
         let is_small = self.weights.0.values().map(Tensor::numel).sum::<usize>() < SMALL_MODEL;
         tch::manual_seed(seed as i64);
         std::thread::scope(|threads| {

@@ -108,4 +108,14 @@ impl Agent {
     pub fn policy(&self, features: &Tensor) -> Categorical {
         Categorical::new(&self.actor.forward(features))
     }
+
+    pub(crate) fn value(&self, features: &Tensor) -> Tensor {
+        self.reward_bins.mean(&self.critic.forward(features))
+    }
+
+    /// What arriving in these states pays, the intrinsic reward included.
+    pub(crate) fn reward(&self, features: &Tensor) -> Tensor {
+        let mean = |head: &Head| self.reward_bins.mean(&head.forward(features));
+        mean(&self.world.reward) + mean(&self.world.intrinsic)
+    }
 }

@@ -122,6 +122,13 @@ impl Rssm {
         Latent { stoch: sample(&self.prior_logits(&deter), sampling), deter }
     }
 
+    /// Where a jump from each state lands.
+    pub fn jump(&self, state: &Latent, sampling: Sampling) -> Latent {
+        let jumps =
+            Tensor::full([state.deter.size()[0]], self.jump_action, (Kind::Int64, state.deter.device()));
+        self.imagine(state, &self.encode_actions(&jumps), sampling)
+    }
+
     /// Splits the posterior's first layer, so that what the embeddings add to it is computed for all
     /// steps at once. Returns that, and an observer for the part that has to go step by step.
     pub fn observer(&self, embeddings: &Tensor) -> (Tensor, Observer) {
