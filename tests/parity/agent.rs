@@ -61,7 +61,7 @@ impl Fixture {
         weights.under(WORLD_MODEL).0.values().for_each(|weight| drop(weight.set_requires_grad(true)));
         let batch = batch(&vectors);
         let losses = paper()["learning"]["losses"].clone().try_into().unwrap();
-        let loss = WorldLoss::new(&agent, &batch, &losses, Sampling::MostLikely);
+        let loss = WorldLoss::new(&agent, &batch, None, &losses, Sampling::MostLikely);
         Self { vectors, agent, weights, loss, sequences: batch.sequences, steps: batch.actions.size()[0] }
     }
 

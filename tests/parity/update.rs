@@ -1,9 +1,12 @@
 //! Whole updates on the CPU: in mixed precision, and in the form that a CUDA graph needs.
 
 use lsi_nn::{CudaGraph, Placement, Weights};
-use lsi_train_agent::learn::{Batch, Figures, Jumps, Learner, Rows};
-use lsi_train_agent::model::{Agent, AgentConfig};
+use lsi_train_agent::learn::{Batch, Figures, Jumps, Learner, Rows, WorldLoss};
+use lsi_train_agent::model::{Agent, AgentConfig, Latent, Sampling};
+use lsi_train_agent::{Learning, Params};
 use tch::{Device, Kind, Tensor};
+
+use crate::learning::quick;
 
 /// Operations that wait for the device, or whose shapes depend on values.
 const READ_BACKS: [&str; 9] = [
@@ -43,16 +46,14 @@ fn batch(jumps: i64) -> Batch {
 }
 
 fn learner(placement: Placement) -> Learner {
-    let manifest: toml::Table = include_str!("../../manifests/quick.toml").parse().unwrap();
-    let table = |name: &str| manifest["train-agent"][name].clone();
-    let config =
-        AgentConfig { model: table("model").try_into().unwrap(), actions: 3, side: 16, sees_map: true };
+    let Params { model, learning, .. } = quick();
+    let config = AgentConfig { model, actions: 3, side: 16, sees_map: true };
     let (_, weights) = Weights::initialise(0, Device::Cpu, |scope| Agent::new(scope, &config)).unwrap();
-    Learner::new(&config, weights, &table("learning").try_into().unwrap(), placement).unwrap()
+    Learner::new(&config, weights, &Learning { batch: 4, ..learning }, placement).unwrap()
 }
 
-fn imagined_jumps(figures: &Figures) -> f64 {
-    figures.iter().find(|(name, _)| *name == "imagined_jumps").unwrap().1.double_value(&[])
+fn figure(figures: &Figures, wanted: &str) -> f64 {
+    figures.iter().find(|(name, _)| *name == wanted).unwrap().1.double_value(&[])
 }
 
 /// Makes the world model flag every state or none, and end no episode.
@@ -67,8 +68,24 @@ fn in_bfloat16_imagination_sees_the_world_models_latest_step() {
     let learner = learner(Placement { device: Device::Cpu, kind: Kind::BFloat16 });
     for (logit, expected) in [(99.0, 36.0), (-99.0, 0.0)] {
         set_jump_logit(&learner, logit);
-        assert_eq!(imagined_jumps(&learner.update(&batch(4)).unwrap()), expected);
+        assert_eq!(figure(&learner.update(&batch(4)).unwrap(), "imagined_jumps"), expected);
     }
+}
+
+#[test]
+fn a_sequence_that_carries_on_has_the_states_of_one_that_was_never_split() {
+    let (learner, losses) = (learner(Device::Cpu.into()), quick().learning.losses);
+    let states = |batch: &Batch, carried: Option<&Latent>| {
+        WorldLoss::new(learner.agent(), batch, carried, &losses, Sampling::MostLikely).states
+    };
+    let mut batch = batch(0);
+    drop(batch.actions.narrow(0, 8, 4).fill_(0));
+    let whole = states(&batch, None);
+    batch.jumps = None;
+    batch.tensors().into_iter().for_each(|rows| *rows = rows.narrow(0, 8, 8));
+    let is_same = |half: Latent| half.deter.allclose(&whole.deter.narrow(0, 8, 8), 0.0, 1e-5, false);
+    let middle = whole.map(|rows| rows.narrow(0, 4, 4));
+    assert!(is_same(states(&batch, Some(&middle))) && !is_same(states(&batch, None)));
 }
 
 #[test]
@@ -79,7 +96,7 @@ fn an_update_has_fixed_shapes_and_reads_nothing_back() {
         set_jump_logit(&learner, logit);
         let (batch, mut figures) = (batch(jumps), Vec::new());
         let trace = lsi_nn::trace(|| figures = learner.update(&batch).unwrap());
-        (trace, imagined_jumps(&figures))
+        (trace, figure(&figures, "imagined_jumps"))
     });
     // A fifth of 20 rollouts of 9 transitions.
     assert_eq!((none, many), (0.0, 36.0));

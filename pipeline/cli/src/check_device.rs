@@ -5,8 +5,6 @@ use anyhow::{Result, ensure};
 use lsi_nn::{Placement, tensors};
 use lsi_train_agent::learn::WorldLoss;
 use lsi_train_agent::model::{Sampling, WORLD_MODEL};
-use rand::SeedableRng;
-use rand_chacha::ChaCha8Rng;
 use serde::Serialize;
 use serde_json::json;
 use tch::{Device, Kind};
@@ -99,10 +97,11 @@ fn outputs(placement: Placement) -> Result<[(&'static str, Vec<f32>); 4]> {
     let (agent, weights) = fixtures::agent(&manifest, placement)?;
     let weights: Vec<_> =
         weights.under(WORLD_MODEL).0.values().map(|weight| weight.set_requires_grad(true)).collect();
-    let batch = fixtures::replay(&manifest)?.sample(agent.config.side, &mut ChaCha8Rng::seed_from_u64(0));
+    let batch = fixtures::replay(&manifest)?.batches(agent.config.side, 0).next().expect("batches never end");
     let loss = WorldLoss::new(
         &agent,
         &batch.to(placement.device),
+        None,
         &manifest.train_agent.learning.losses,
         Sampling::MostLikely,
     );

@@ -27,6 +27,7 @@ const BUILT_IN: &[BuiltIn] = built_in![
     "full",
     "no-jumps",
     "no-intrinsic",
+    "map-only",
     "dreamer",
     "tasks"
 ];

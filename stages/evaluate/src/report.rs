@@ -21,7 +21,7 @@ use crate::{Inputs, Summary, curve};
 
 pub(crate) const LEARNING_CURVE: &str = "learning-curve.svg";
 pub(crate) const ANIMATION: &str = "agent.gif";
-const CURVES: [&str; 12] = [
+const CURVES: [&str; 14] = [
     "model_loss",
     "image_loss",
     "map_loss",
@@ -34,6 +34,8 @@ const CURVES: [&str; 12] = [
     "closed_pairs",
     "imagined_jumps",
     "imagined_interval",
+    "jump_return",
+    "jump_return_real",
 ];
 
 /// A column of the imagination strip.

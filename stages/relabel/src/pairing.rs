@@ -76,7 +76,7 @@ impl Trajectory<'_> {
     }
 }
 
-fn discounted_mean(values: impl Iterator<Item = f32>, gamma: f64) -> f32 {
+pub fn discounted_mean(values: impl Iterator<Item = f32>, gamma: f64) -> f32 {
     let (mut sum, mut total, mut weight) = (0.0, 0.0, 1.0);
     for value in values {
         (sum, total, weight) = (sum + weight * f64::from(value), total + weight, weight * gamma);

@@ -3,7 +3,6 @@
 use std::cell::RefCell;
 
 use lsi_artifacts::pairs::Pairs;
-use lsi_nn::tensors;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use tch::{Kind, Tensor};
@@ -12,23 +11,22 @@ use crate::Params;
 use crate::inspect::spaced;
 use crate::model::{Agent, Latent, Sampling};
 use crate::policy::Sight;
-use crate::replay::interleave;
+use crate::replay::{as_played, interleave};
 
 /// This runs in every round, so it takes few.
 const MOST_PAIRS: usize = 32;
 
-/// Means over evenly spaced flagged pairs, in the rewards that the agent is paid. Those of a jump's
-/// reward and its landing count only the pairs that were reached.
+/// Means over evenly spaced flagged pairs, in the rewards that the agent is paid.
 pub fn calibrate(agent: &Agent, pairs: &Pairs, params: &Params, seed: u64) -> Vec<(&'static str, f64)> {
-    let flagged: Vec<usize> = (0..pairs.jumps.len()).filter(|pair| pairs.jumps[*pair].is_jump).collect();
-    let Some(chosen) = spaced(&flagged, MOST_PAIRS) else { return Vec::new() };
     let (rng, gamma) = (RefCell::new(ChaCha8Rng::seed_from_u64(seed)), params.learning.gamma);
-    let (_no_grad, sampling, dynamics) = (tch::no_grad_guard(), Sampling::By(&rng), &agent.world.dynamics);
+    let flagged = pairs.jumps.iter().enumerate().filter(|(_, pair)| pair.is_jump);
+    let flagged = flagged
+        .filter_map(|(index, pair)| Some([index, pair.row as usize, as_played(pair, pairs, gamma)?.0]));
+    let Some(chosen) = spaced(&flagged.collect::<Vec<_>>(), MOST_PAIRS) else { return Vec::new() };
+    let [indices, starts, ends] =
+        [0, 1, 2].map(|field| Vec::from_iter(chosen.iter().map(|pair| pair[field])));
 
-    let (starts, intervals): (Vec<usize>, Vec<usize>) = (chosen.iter().map(|pair| &pairs.jumps[*pair]))
-        .map(|pair| (pair.row as usize, pair.interval.unwrap_or(0) as usize))
-        .unzip();
-    let ends: Vec<usize> = starts.iter().zip(&intervals).map(|(start, interval)| start + interval).collect();
+    let (_no_grad, sampling, dynamics) = (tch::no_grad_guard(), Sampling::By(&rng), &agent.world.dynamics);
     let crop = |pair: &usize| Sight {
         picture: interleave(&pairs.zoomed.frames[*pair], &pairs.zoomed.maps[*pair], agent.config.sees_map),
         reward: 0.0,
@@ -36,42 +34,37 @@ pub fn calibrate(agent: &Agent, pairs: &Pairs, params: &Params, seed: u64) -> Ve
     };
     let before = agent.observe_until(pairs, &starts, sampling);
     let imagined = dynamics.jump(&before, sampling);
-    let zoomed = agent.observe(&before, &before, &chosen.iter().map(crop).collect::<Vec<_>>(), sampling);
-    let reached = agent.observe_until(pairs, &ends, sampling);
+    let zoomed = agent.observe(&before, &before, &indices.iter().map(crop).collect::<Vec<_>>(), sampling);
+    let played = agent.observe_until(pairs, &ends, sampling);
 
     let value = |state: &Latent| agent.value(&state.features());
     let (interval, between) =
         agent.measure_jumps(&Tensor::cat(&[before.features(), imagined.features()], 1), gamma);
     let discount = Tensor::pow_scalar(gamma, &interval);
     let reward = between + &discount * agent.reward(&imagined.features()) / gamma;
-    let returns = real_returns(pairs, params);
-    let real = |figure: &dyn Fn(usize) -> f64| {
-        Tensor::from_slice(&(0..chosen.len()).map(figure).collect::<Vec<_>>()).to_kind(Kind::Float)
-    };
-    let real_reward =
-        |pair: usize| returns[starts[pair]] - gamma.powi(intervals[pair] as i32) * returns[ends[pair]];
-
-    let of_all = [
+    let expected = [
         ("jump_return", &reward + discount * value(&imagined)),
         ("jump_return_critic", value(&before)),
-        ("jump_return_real", real(&|pair| returns[starts[pair]])),
-    ];
-    let of_reached = [
         ("jump_reward", reward),
-        ("jump_reward_real", real(&real_reward)),
         ("landing_value", value(&imagined)),
         ("landing_value_zoomed", value(&zoomed)),
-        ("landing_value_reached", value(&reached)),
-        ("landing_value_real", real(&|pair| returns[ends[pair]])),
+        ("landing_value_played", value(&played)),
     ];
-    let mean = |(name, values): (&'static str, Tensor), least_interval: usize| {
-        let counted = tensors::to_vec(&values).into_iter().zip(&intervals);
-        let counted: Vec<f32> =
-            counted.filter_map(|(value, interval)| (*interval >= least_interval).then_some(value)).collect();
-        (!counted.is_empty()).then(|| (name, f64::from(counted.iter().sum::<f32>()) / counted.len() as f64))
+
+    let returns = real_returns(pairs, params);
+    let mean = |figure: &dyn Fn(usize, usize) -> f64| {
+        chosen.iter().map(|[_, start, end]| figure(*start, *end)).sum::<f64>() / chosen.len() as f64
     };
-    let of_all = of_all.into_iter().filter_map(|figure| mean(figure, 0));
-    of_all.chain(of_reached.into_iter().filter_map(|figure| mean(figure, 1))).collect()
+    let real = [
+        ("jump_return_real", mean(&|start, _| returns[start])),
+        (
+            "jump_reward_real",
+            mean(&|start, end| returns[start] - gamma.powi((end - start) as i32) * returns[end]),
+        ),
+        ("landing_value_real", mean(&|_, end| returns[end])),
+    ];
+    let expected = expected.map(|(name, values)| (name, values.mean(Kind::Float).double_value(&[])));
+    expected.into_iter().chain(real).collect()
 }
 
 /// The discounted rewards after each step, until its episode ended or was cut off.

@@ -18,7 +18,7 @@ mod tensorboard;
 pub use calibration::calibrate;
 pub use checkpoint::{AUTHORS_REWARD, checkpoint_node, load_agent};
 pub use inspect::{Dreamt, IntervalError};
-pub use params::{Draws, Learning, Losses, ModelParams, Params};
+pub use params::{Draws, Exploration, Learning, Losses, ModelParams, OnReplay, Params};
 pub use policy::AgentPolicy;
 pub use replay::Replay;
 pub use stage::{Inputs, add};

@@ -21,7 +21,7 @@ pub struct Params {
     pub pretrain: usize,
     /// Whether the world model learns jumps and imagination takes them.
     pub jumps: bool,
-    /// Whether a jump that was reached lands on the real frame, in place of the zoomed one.
+    /// Whether a jump lands on a real frame, in place of the zoomed one: where it was reached, or else 16 steps on.
     pub real_landings: bool,
     /// Whether the intrinsic reward is paid.
     pub intrinsic: bool,
@@ -49,6 +49,13 @@ impl Params {
     pub(crate) fn updates_in(&self, round: usize) -> usize {
         let by_end_of = |round: usize| round * self.round / self.steps_per_update;
         if round == 0 { self.pretrain } else { by_end_of(round) - by_end_of(round - 1) }
+    }
+
+    /// With the entropy bonus as it stands by then.
+    pub fn learning_in(&self, round: usize) -> Learning {
+        let Exploration { entropy, half_life } = self.learning.exploration;
+        let early = entropy * 0.5f64.powf((round * self.round) as f64 / half_life as f64);
+        Learning { entropy: self.learning.entropy.max(early), ..self.learning.clone() }
     }
 }
 
@@ -140,20 +147,49 @@ pub struct Learning {
     pub behaviour_rate: f64,
     /// Whether the world model's hidden layers learn by Muon. Otherwise all of it learns by Adam.
     pub muon: bool,
+    pub exploration: Exploration,
+    pub on_replay: OnReplay,
     pub draws: Draws,
     pub losses: Losses,
+}
+
+/// A larger entropy bonus at the start, which falls to `entropy`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Exploration {
+    /// The weight of the entropy bonus in the first round, if it is the larger one.
+    #[schemars(range(min = 0.0, max = 10.0))]
+    pub entropy: f64,
+    /// Environment steps in which that weight halves.
+    #[schemars(range(min = 1))]
+    pub half_life: usize,
+}
+
+/// What the actor and the critic learn from the batch's real steps, beside imagination.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct OnReplay {
+    /// The weight of the critic's loss on the returns of real steps.
+    #[schemars(range(min = 0.0, max = 1e6))]
+    pub critic: f64,
+    /// The weight with which the actor imitates the real actions that did better than the critic expects.
+    #[schemars(range(min = 0.0, max = 1e6))]
+    pub actor: f64,
 }
 
 /// Shares of a batch's sequences. The rest are drawn evenly from the replay.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Draws {
-    /// The share of a batch that holds a step with a high affordance score. It needs `train-agent.map`.
+    /// The share of a batch that starts at a step with a high affordance score. It needs `train-agent.map`.
     #[schemars(range(min = 0.0, max = 1.0))]
     pub promising: f64,
-    /// The share of a batch that leads up to a positive reward.
+    /// The share of a batch that leads up to a positive reward, while the replay holds few.
     #[schemars(range(min = 0.0, max = 1.0))]
     pub rewarded: f64,
+    /// The chance that any other sequence carries on, with its state, from the batch before.
+    #[schemars(range(min = 0.0, max = 1.0))]
+    pub onward: f64,
 }
 
 /// The weights of the world model's losses.

@@ -76,7 +76,7 @@ impl Training {
         if !self.params.overlap {
             return play();
         }
-        let learner = Learner::load(checkpoint, &self.params.learning, self.device.get()?)?;
+        let learner = Learner::load(checkpoint, &self.params.learning_in(round), self.device.get()?)?;
         let (replay, params) = (&*self.replay_of(&earlier)?, &self.params);
         std::thread::scope(|threads| {
             let learning = threads.spawn(move || {
@@ -123,7 +123,7 @@ impl Training {
             Some((start, learnt)) if Some(start.as_path()) == checkpoint => learnt,
             _ => {
                 let learner = match checkpoint {
-                    Some(folder) => Learner::load(folder, &params.learning, self.device.get()?)?,
+                    Some(folder) => Learner::load(folder, &params.learning_in(round), self.device.get()?)?,
                     None => self.first_learner(pairs[0])?,
                 };
                 let replayed = if params.overlap { &pairs[..round.clamp(1, pairs.len())] } else { &pairs };
@@ -197,7 +197,7 @@ impl Training {
         let source = self.init.as_deref().map(open_weights).transpose()?;
         let (_, weights) =
             Weights::start(source.as_deref(), self.params.seed, device, |scope| Agent::new(scope, &config))?;
-        Learner::new(&config, weights, &self.params.learning, Placement::fast(device))
+        Learner::new(&config, weights, &self.params.learning_in(0), Placement::fast(device))
     }
 }
 

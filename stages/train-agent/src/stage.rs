@@ -43,7 +43,7 @@ pub fn add(graph: &mut Graph, params: &Params, inputs: Inputs, device: DeviceCho
         rounds <= MOST_ROUNDS,
         "`train-agent.steps` makes {rounds} rounds, and the limit is {MOST_ROUNDS}\nhint: raise `train-agent.round`"
     );
-    let Draws { promising, rewarded } = params.learning.draws;
+    let Draws { promising, rewarded, .. } = params.learning.draws;
     ensure!(
         promising + rewarded < 1.0 + 1e-9,
         "the shares in `train-agent.learning.draws` must add up to at most 1"

@@ -5,8 +5,6 @@ use lsi_artifacts::episodes::FRAMES;
 use lsi_engine::{Graph, Node, Store};
 use lsi_train_agent::Replay;
 use lsi_vision::Frame;
-use rand::SeedableRng;
-use rand_chacha::ChaCha8Rng;
 
 use super::{Timing, fixtures, median_of, memory, timed};
 
@@ -19,8 +17,10 @@ pub(super) fn store(repeats: usize) -> Result<Timing> {
     let (pairs, before) = (fixtures::pairs(side)?, memory("VmRSS")?);
     (0..11 * REPLAY_STEPS / 10 / pairs.steps.len()).for_each(|_| replay.push(&pairs));
     let grown = (memory("VmRSS")? - before) as f64;
-    let mut rng = ChaCha8Rng::seed_from_u64(0);
-    let seconds = median_of(repeats, |_| Ok(replay.sample(side, &mut rng).sequences.min(1) as usize))?;
+    let seconds = {
+        let mut batches = replay.batches(side, 0);
+        median_of(repeats, |_| Ok(batches.next().into_iter().count()))?
+    };
     let mut details = vec![
         ("replay_steps", replay.steps() as f64),
         ("share_of_memory_bound", grown / (1e6 * manifest.train_agent.replay_mb as f64)),

@@ -5,7 +5,7 @@ pub struct Batch {
     pub sequences: i64,
     /// The sequences' steps, time-major, and then the landing of each jump.
     pub rows: Rows,
-    /// `[time * sequence]`: the action that led to each step, or -1 at the start of an episode.
+    /// `[time * sequence]`: the action that led to each step, or -1 where the state starts afresh.
     pub actions: Tensor,
     pub jumps: Option<Jumps>,
 }
@@ -28,7 +28,7 @@ pub struct Rows {
 pub struct Jumps {
     /// The row that each jump starts from.
     pub sources: Tensor,
-    /// 1 if the real trajectory got there. Only then do the next two count.
+    /// 1 if the next two were measured on the real trajectory. Only then do they count.
     pub is_reached: Tensor,
     pub interval: Tensor,
     pub reward_between: Tensor,

@@ -2,9 +2,9 @@ use anyhow::Result;
 use lsi_nn::{Adam, Weights};
 use tch::{Kind, Tensor};
 
-use super::{Figures, Imagination, Rollouts, discount_weights, lambda_returns};
-use crate::Learning;
+use super::{Figures, Imagination, Played, Rollouts, discount_weights, lambda_returns};
 use crate::model::{ACTOR, Agent, CRITIC, Categorical, Latent, SLOW_CRITIC, TwoHot};
+use crate::{Learning, OnReplay};
 
 /// How far the slow critic moves towards the critic at each update.
 const SLOW_CRITIC_RATE: f64 = 0.02;
@@ -17,6 +17,7 @@ pub(super) struct Starts {
     pub is_terminal: Tensor,
     pub weights: Tensor,
     pub may_jump: bool,
+    pub played: Played,
 }
 
 /// The half of a learner that trains the actor and the critic. It only reads the world model.
@@ -50,7 +51,7 @@ impl Behaviour {
         };
         let rollouts = imagination.run(starts.states, &starts.is_terminal, &starts.weights);
         let BehaviourLoss { actor, critic, mut figures } =
-            BehaviourLoss::new(agent, &rollouts, &self.learning);
+            BehaviourLoss::new(agent, &rollouts, &starts.played, &self.learning);
         (actor + critic).backward();
         figures.extend(rollouts.figures());
         for (name, adam) in ["actor_gradient", "critic_gradient"].into_iter().zip(&self.optimizers) {
@@ -64,7 +65,7 @@ impl Behaviour {
     }
 }
 
-/// The losses of the actor and the critic on imagined rollouts.
+/// The losses of the actor and the critic on imagined rollouts, and on the real steps that they start from.
 struct BehaviourLoss {
     actor: Tensor,
     critic: Tensor,
@@ -73,7 +74,7 @@ struct BehaviourLoss {
 
 impl BehaviourLoss {
     /// Also moves the agent's running range of returns.
-    fn new(agent: &Agent, rollouts: &Rollouts, learning: &Learning) -> Self {
+    fn new(agent: &Agent, rollouts: &Rollouts, played: &Played, learning: &Learning) -> Self {
         let Rollouts { features, reward, between, interval, end, .. } = rollouts;
         let (bins, states) = (agent.reward_bins, features.slice(0, 0, -1, 1));
         let value_logits = agent.critic.forward(&states);
@@ -90,7 +91,7 @@ impl BehaviourLoss {
 
         // The critic learns the returns, and stays near its slow copy.
         let targets = bins.encode(&returns) + bins.encode(&bins.mean(&agent.slow_critic.forward(&states)));
-        let critic = mean(TwoHot::cross_entropy(&value_logits, &targets), &weights);
+        let mut critic = mean(TwoHot::cross_entropy(&value_logits, &targets), &weights);
 
         let range = agent.return_range.shallow_clone().lerp_(&percentiles(&returns), RETURN_RANGE_RATE);
         let scale = (range.get(1) - range.get(0)).clamp_min(learning.return_floor);
@@ -101,7 +102,18 @@ impl BehaviourLoss {
         );
         // No action causes a jump, and none matters once the episode is over.
         let chosen: Tensor = weights * (1.0 - &rollouts.jumped) * (1.0 - end);
-        let actor = -mean(log_probs * ((&returns - &values) / &scale) + learning.entropy * &entropy, &chosen);
+        let mut actor =
+            -mean(log_probs * ((&returns - &values) / &scale) + learning.entropy * &entropy, &chosen);
+
+        let OnReplay { critic: critic_weight, actor: actor_weight } = learning.on_replay;
+        if critic_weight > 0.0 || actor_weight > 0.0 {
+            let (real, first) = (played.returns(&returns.get(0), learning.gamma), |rows: &Tensor| {
+                played.at_starts(&rows.get(0))
+            });
+            critic += critic_weight * bins.loss(&first(&value_logits), &real).mean(Kind::Float);
+            actor += actor_weight
+                * played.imitation_loss(&first(&policy.probs), &((real - first(&values)) / &scale));
+        }
 
         let figures = vec![
             ("actor_loss", actor.detach()),

@@ -3,6 +3,7 @@
 mod batch;
 mod behaviour;
 mod imagine;
+mod on_replay;
 mod optimizer;
 mod returns;
 mod train;
@@ -12,13 +13,14 @@ use anyhow::Result;
 pub use batch::{Batch, Jumps, Rows};
 pub use imagine::{Imagination, Rollouts};
 use lsi_nn::{Adam, Placement, Source, Weights};
+pub use on_replay::Played;
 pub use returns::{discount_weights, lambda_returns, sum_between};
 use tch::Tensor;
 pub use world_loss::WorldLoss;
 
 use self::behaviour::{Behaviour, Starts};
 use self::optimizer::Optimizer;
-use crate::model::{Agent, AgentConfig, Sampling, WORLD_MODEL};
+use crate::model::{Agent, AgentConfig, Latent, Sampling, WORLD_MODEL};
 use crate::{Learning, Losses};
 
 /// Named scalars, still on the device.
@@ -36,18 +38,26 @@ struct World {
     agent: Agent,
     optimizer: Optimizer,
     losses: Losses,
+    /// The last state of each sequence. It is written in place, as a CUDA graph needs.
+    carried: Latent,
 }
 
 impl World {
     /// Computes the gradients, and changes no weight.
     fn backward(&self, batch: &Batch, sampling: Sampling) -> (Figures, Starts) {
-        let loss = WorldLoss::new(&self.agent, batch, &self.losses, sampling);
+        let loss = WorldLoss::new(&self.agent, batch, Some(&self.carried), &self.losses, sampling);
         loss.total.backward();
+        let states = loss.states.map(Tensor::detach);
+        let last =
+            states.map(|rows| rows.narrow(0, batch.actions.size()[0] - batch.sequences, batch.sequences));
+        self.carried.deter.shallow_clone().copy_(&last.deter);
+        self.carried.stoch.shallow_clone().copy_(&last.stoch);
         let starts = Starts {
-            states: loss.states.map(Tensor::detach),
+            states,
             is_terminal: batch.rows.is_terminal.shallow_clone(),
             weights: batch.rows.weights.shallow_clone(),
             may_jump: batch.jumps.is_some(),
+            played: Played::new(batch),
         };
         (loss.figures(batch), starts)
     }
@@ -73,7 +83,9 @@ impl Learner {
             &weights,
             learning,
         );
-        Ok(Self { weights, world: World { agent, optimizer, losses: learning.losses }, behaviour })
+        let carried =
+            agent.world.dynamics.initial().map(|row| row.detach().repeat([learning.batch as i64, 1]));
+        Ok(Self { weights, world: World { agent, optimizer, losses: learning.losses, carried }, behaviour })
     }
 
     pub fn agent(&self) -> &Agent {

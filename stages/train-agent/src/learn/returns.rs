@@ -14,9 +14,13 @@ pub fn lambda_returns(
 ) -> Tensor {
     let (alive, discount): (Tensor, _) = (1.0 - end, Tensor::pow_scalar(gamma, interval));
     let immediate: Tensor = &alive * (between + &discount * (reward / gamma + (1.0 - lambda) * next_value));
-    let carry = alive * discount * lambda;
-    let mut returns = vec![next_value.get(-1)];
-    for time in (0..reward.size()[0]).rev() {
+    accumulate(&immediate, &(alive * discount * lambda), next_value.get(-1))
+}
+
+/// `R[t] = immediate[t] + carry[t] R[t+1]`, back from the return after the last row.
+pub(super) fn accumulate(immediate: &Tensor, carry: &Tensor, last: Tensor) -> Tensor {
+    let mut returns = vec![last];
+    for time in (0..immediate.size()[0]).rev() {
         returns.push(immediate.get(time).addcmul(&carry.get(time), &returns[returns.len() - 1]));
     }
     Tensor::stack(&returns[1..].iter().rev().collect::<Vec<_>>(), 0)

@@ -68,9 +68,9 @@ impl Learner {
         let is_small = self.weights.0.values().map(Tensor::numel).sum::<usize>() < SMALL_MODEL;
         tch::manual_seed(seed as i64);
         std::thread::scope(|threads| {
-            let ((sender, batches), mut rng) = (sync_channel(1), ChaCha8Rng::seed_from_u64(seed));
+            let (sender, batches) = sync_channel(1);
             threads.spawn(move || {
-                (0..updates).try_for_each(|_| sender.send(replay.sample(side, &mut rng)).ok())
+                replay.batches(side, seed).take(updates).try_for_each(|batch| sender.send(batch).ok())
             });
             let sums = match (device, tch::get_num_threads()) {
                 (Device::Cpu, cores @ 2..) if is_small => {

@@ -22,10 +22,17 @@ pub struct WorldLoss {
 }
 
 impl WorldLoss {
-    pub fn new(agent: &Agent, batch: &Batch, weights: &Losses, sampling: Sampling) -> Self {
+    /// `carried` is where each sequence of the batch before ended.
+    pub fn new(
+        agent: &Agent,
+        batch: &Batch,
+        carried: Option<&Latent>,
+        weights: &Losses,
+        sampling: Sampling,
+    ) -> Self {
         let (world, rows) = (&agent.world, &batch.rows);
         let embeddings = world.encoder.forward(&rows.pictures, &rows.reward_seen);
-        let (states, posterior_logits) = observe(agent, batch, &embeddings, sampling);
+        let (states, posterior_logits) = observe(agent, batch, carried, &embeddings, sampling);
         let prior_logits = world.dynamics.prior_logits(&states.deter);
 
         let (posterior, prior) =
@@ -106,7 +113,13 @@ impl WorldLoss {
 }
 
 /// The posteriors of the short branch, step by step, and then those of the jumps from them, all at once.
-fn observe(agent: &Agent, batch: &Batch, embeddings: &Tensor, sampling: Sampling) -> (Latent, Tensor) {
+fn observe(
+    agent: &Agent,
+    batch: &Batch,
+    carried: Option<&Latent>,
+    embeddings: &Tensor,
+    sampling: Sampling,
+) -> (Latent, Tensor) {
     let dynamics = &agent.world.dynamics;
     let (evidence, observer) = dynamics.observer(embeddings);
     let steps = batch.actions.size()[0];
@@ -118,7 +131,7 @@ fn observe(agent: &Agent, batch: &Batch, embeddings: &Tensor, sampling: Sampling
 
     let (mut states, mut logits) = (Vec::<Latent>::new(), Vec::new());
     for (time, evidence) in by_time(&evidence[0]).iter().enumerate() {
-        let before = states.last().unwrap_or(&initial).replaced(&restarts[time], &initial);
+        let before = states.last().or(carried).unwrap_or(&initial).replaced(&restarts[time], &initial);
         let (state, state_logits) = observer.step(&before, &actions[time], evidence, sampling);
         states.push(state);
         logits.push(state_logits);

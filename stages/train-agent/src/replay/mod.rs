@@ -1,16 +1,20 @@
 //! The newest episodes that fit a number of bytes, and batches drawn from them.
 
 mod draw;
+mod landing;
 
 use std::collections::VecDeque;
 
 use lsi_artifacts::pairs::{JumpPair, Pairs, Views};
 use lsi_nn::tensors;
 use lsi_vision::Frame;
-use rand::Rng;
 use rand::seq::SliceRandom;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 use tch::Tensor;
 
+use self::draw::Start;
+pub(crate) use self::landing::as_played;
 use crate::Params;
 use crate::learn::{Batch, Jumps, Rows};
 
@@ -106,10 +110,10 @@ impl Replay {
                 jump_pairs.next_if(|(_, pair): &(_, &JumpPair)| pair.row as usize == index)
             {
                 step.row.is_jump = pair.is_jump;
-                let reached = pair.interval.map(|interval| pair.row as usize + interval as usize);
-                let (views, index) = match reached.filter(|_| real_landings) {
-                    Some(row) => (&pairs.views, row),
-                    None => (&pairs.zoomed, index),
+                let played = as_played(pair, pairs, self.params.learning.gamma).filter(|_| real_landings);
+                let (views, index, pair) = match &played {
+                    Some((row, played)) => (&pairs.views, *row, played),
+                    None => (&pairs.zoomed, index, pair),
                 };
                 step.jump = Some(Box::new(Jump {
                     landing: row(views, index, pair.reward, pair.intrinsic, pair.is_terminal),
@@ -129,19 +133,25 @@ impl Replay {
         }
     }
 
-    /// On the CPU.
-    pub fn sample(&self, side: usize, rng: &mut impl Rng) -> Batch {
+    /// Without end, on the CPU. A sequence may carry on from one batch to the next.
+    pub fn batches(&self, side: usize, seed: u64) -> impl Iterator<Item = Batch> {
+        let (mut rng, mut starts) = (ChaCha8Rng::seed_from_u64(seed), Vec::new());
+        std::iter::repeat_with(move || {
+            let draw = |sequence| self.draw_start(sequence, starts.get(sequence).copied(), &mut rng);
+            starts = (0..self.params.learning.batch).map(draw).collect();
+            self.batch(&starts, side, &mut rng)
+        })
+    }
+
+    fn batch(&self, starts: &[Start], side: usize, rng: &mut impl Rng) -> Batch {
         let learning = &self.params.learning;
-        let starts: Vec<usize> = (0..learning.batch).map(|sequence| self.draw_start(sequence, rng)).collect();
-        let places = (0..learning.length)
-            .flat_map(|time| starts.iter().map(move |start| (time, (start + time) % self.steps())));
-        // A sequence starts afresh, and so does its wrap from the newest step to the oldest.
+        let places = (0..learning.length).flat_map(|time| starts.iter().map(move |start| (time, start)));
         let (steps, actions): (Vec<&Step>, Vec<i64>) = places
-            .map(|(time, index)| {
-                (
-                    &self.steps[index],
-                    self.steps[index].action.filter(|_| time > 0 && index > 0).map_or(-1, i64::from),
-                )
+            .map(|(time, start)| {
+                let index = (start.step + time) % self.steps();
+                // The wrap from the newest step to the oldest starts afresh too.
+                let (step, follows) = (&self.steps[index], (time > 0 || start.is_onward) && index > 0);
+                (step, step.action.filter(|_| follows).map_or(-1, i64::from))
             })
             .unzip();
 
