@@ -104,7 +104,7 @@ fn batch(vectors: &Vectors) -> Batch {
         },
         actions,
         jumps: Some(Jumps {
-            is_reached: jumps("is_calculated"),
+            is_measured: jumps("is_calculated"),
             interval: jumps("jumping_steps"),
             reward_between: jumps("accumulated_reward"),
             sources,

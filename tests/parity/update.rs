@@ -38,7 +38,7 @@ fn batch(jumps: i64) -> Batch {
         actions: whole(4, 16) - 1,
         jumps: Some(Jumps {
             sources: whole(16, 4),
-            is_reached: floats(4).round(),
+            is_measured: floats(4).round(),
             interval: floats(4) * 9,
             reward_between: floats(4),
         }),

@@ -29,7 +29,7 @@ pub struct Jumps {
     /// The row that each jump starts from.
     pub sources: Tensor,
     /// 1 if the next two were measured on the real trajectory. Only then do they count.
-    pub is_reached: Tensor,
+    pub is_measured: Tensor,
     pub interval: Tensor,
     pub reward_between: Tensor,
 }
@@ -40,8 +40,8 @@ impl Batch {
         let Rows { pictures, reward_seen, reward, intrinsic, is_terminal, is_jump, weights } = &mut self.rows;
         let mut tensors =
             vec![&mut self.actions, pictures, reward_seen, reward, intrinsic, is_terminal, is_jump, weights];
-        if let Some(Jumps { sources, is_reached, interval, reward_between }) = &mut self.jumps {
-            tensors.extend([sources, is_reached, interval, reward_between]);
+        if let Some(Jumps { sources, is_measured, interval, reward_between }) = &mut self.jumps {
+            tensors.extend([sources, is_measured, interval, reward_between]);
         }
         tensors
     }

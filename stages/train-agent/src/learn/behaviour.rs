@@ -107,9 +107,9 @@ impl BehaviourLoss {
 
         let OnReplay { critic: critic_weight, actor: actor_weight } = learning.on_replay;
         if critic_weight > 0.0 || actor_weight > 0.0 {
-            let (real, first) = (played.returns(&returns.get(0), learning.gamma), |rows: &Tensor| {
-                played.at_starts(&rows.get(0))
-            });
+            // The rollouts' first states are the real ones.
+            let first = |rows: &Tensor| played.at_starts(&rows.get(0));
+            let real = played.returns(&returns.get(0), learning.gamma);
             critic += critic_weight * bins.loss(&first(&value_logits), &real).mean(Kind::Float);
             actor += actor_weight
                 * played.imitation_loss(&first(&policy.probs), &((real - first(&values)) / &scale));

@@ -16,7 +16,7 @@ pub struct WorldLoss {
     pub kl: Tensor,
     /// Negative log-likelihoods, `[row]`.
     pub row_losses: Figures,
-    /// `[jump]`, and 0 for a jump that was never reached.
+    /// `[jump]`, and 0 for a jump that was not measured.
     pub jump_losses: Figures,
     pub total: Tensor,
 }
@@ -69,12 +69,12 @@ impl WorldLoss {
                 (
                     "interval_loss",
                     agent.interval_bins.loss(&world.interval.forward(&ends), &jumps.interval)
-                        * &jumps.is_reached,
+                        * &jumps.is_measured,
                 ),
                 (
                     "between_loss",
                     agent.reward_bins.loss(&world.reward_between.forward(&ends), &jumps.reward_between)
-                        * &jumps.is_reached,
+                        * &jumps.is_measured,
                 ),
             ]
         });
@@ -97,15 +97,15 @@ impl WorldLoss {
         let mut figures = vec![("model_loss", self.total.detach()), ("kl", mean(&self.kl))];
         figures.extend(self.row_losses.iter().map(|(name, loss)| (*name, mean(loss))));
         if let Some(jumps) = &batch.jumps {
-            let reached = jumps.is_reached.sum(Kind::Float);
+            let measured = jumps.is_measured.sum(Kind::Float);
             figures.extend(
                 self.jump_losses
                     .iter()
-                    .map(|(name, loss)| (*name, loss.detach().sum(Kind::Float) / reached.clamp_min(1.0))),
+                    .map(|(name, loss)| (*name, loss.detach().sum(Kind::Float) / measured.clamp_min(1.0))),
             );
             figures.extend([
                 ("batch_jump_pairs", weights.sum(Kind::Float) - batch.actions.size()[0]),
-                ("batch_closed_pairs", reached),
+                ("batch_closed_pairs", measured),
             ]);
         }
         figures

@@ -1,5 +1,5 @@
-//! Where a jump lands. If one that was never reached lands on its zoomed frame, staring at a far
-//! target is worth as much as walking there. Real landings take that reward away.
+//! Where a jump really lands. One that was never reached counts too, or jumps would show only the
+//! trajectories that went well.
 
 use lsi_artifacts::pairs::{JumpPair, Pairs};
 use lsi_relabel::pairing::discounted_mean;

@@ -192,7 +192,7 @@ impl Replay {
                 sources: Tensor::from_slice(
                     &jumps.iter().map(|jump| jump.map_or(0, |(row, _)| row as i64)).collect::<Vec<_>>(),
                 ),
-                is_reached: of_jumps(|jump| jump.interval.is_some().into()),
+                is_measured: of_jumps(|jump| jump.interval.is_some().into()),
                 interval: of_jumps(|jump| jump.interval.unwrap_or(0) as f32),
                 reward_between: of_jumps(|jump| jump.reward_between),
             }),
