@@ -200,19 +200,24 @@ fn calibration_sets_an_untrained_agents_zeros_beside_the_real_returns() {
     let mut params = quick();
     (params.model.reward_scale, params.learning.gamma) = (8.0, 0.5);
     let config = AgentConfig { model: params.model.clone(), actions: 1, side: SIZE.width, sees_map: true };
-    let (agent, _) = Weights::initialise(0, Device::Cpu, |scope| Agent::new(scope, &config)).unwrap();
+    let (agent, weights) = Weights::initialise(0, Device::Cpu, |scope| Agent::new(scope, &config)).unwrap();
+    // With weights of 1, the jump head always fires.
+    for weight in weights.under("_wm.heads.jump.").0.values() {
+        weight.detach().copy_(&weight.ones_like());
+    }
     // The steps pay 0, 8, 0, 8 and 0, so the returns are 10, 4, 8, 0 and 0.
     let pair = |row, interval, is_jump| JumpPair { row, interval, is_jump, ..JumpPair::default() };
     let jumps = vec![pair(0, Some(2), true), pair(1, None, true), pair(2, Some(1), false)];
     let pairs = Pairs { jumps, zoomed: grey(0..3), ..episode(&[0, 255, 0, 255, 0]) };
     let figures = calibrate(&agent, &pairs, &params, 0);
-    assert_eq!(figures.len(), 9);
+    assert_eq!(figures.len(), 11);
     for (name, value) in figures {
         let expected = match name {
             "jump_return_real" => 7.0,
             // The first lands on step 2, and the second at the episode's end.
             "jump_reward_real" => (8.0 + 4.0) / 2.0,
             "landing_value_real" => 4.0,
+            "jump_head_flagged" | "jump_head_unflagged" => 1.0,
             _ => 0.0,
         };
         assert!((value - expected).abs() < 1e-4, "{name} is {value}");

@@ -1,6 +1,7 @@
 //! What the agent expects of its jumps, beside what came of the same moments in play.
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 
 use lsi_artifacts::pairs::Pairs;
 use rand::SeedableRng;
@@ -42,14 +43,21 @@ pub fn calibrate(agent: &Agent, pairs: &Pairs, params: &Params, seed: u64) -> Ve
         agent.measure_jumps(&Tensor::cat(&[before.features(), imagined.features()], 1), gamma);
     let discount = Tensor::pow_scalar(gamma, &interval);
     let reward = between + &discount * agent.reward(&imagined.features()) / gamma;
-    let expected = [
-        ("jump_return", &reward + discount * value(&imagined)),
+    let landing_value = value(&imagined);
+    let fires = |state: &Latent| agent.world.jump.logit(&state.features()).gt(0.0).to_kind(Kind::Float);
+    let mut expected = vec![
+        ("jump_return", &reward + discount * &landing_value),
         ("jump_return_critic", value(&before)),
         ("jump_reward", reward),
-        ("landing_value", value(&imagined)),
+        ("landing_value", landing_value),
         ("landing_value_zoomed", value(&zoomed)),
         ("landing_value_played", value(&played)),
+        ("jump_head_flagged", fires(&before)),
     ];
+    expected.extend(
+        spaced(&unflagged_steps(pairs), MOST_PAIRS)
+            .map(|rows| ("jump_head_unflagged", fires(&agent.observe_until(pairs, &rows, sampling)))),
+    );
 
     let returns = real_returns(pairs, params);
     let mean = |figure: &dyn Fn(usize, usize) -> f64| {
@@ -63,8 +71,14 @@ pub fn calibrate(agent: &Agent, pairs: &Pairs, params: &Params, seed: u64) -> Ve
         ),
         ("landing_value_real", mean(&|_, end| returns[end])),
     ];
-    let expected = expected.map(|(name, values)| (name, values.mean(Kind::Float).double_value(&[])));
-    expected.into_iter().chain(real).collect()
+    let means = expected.iter().map(|(name, values)| (*name, values.mean(Kind::Float).double_value(&[])));
+    means.chain(real).collect()
+}
+
+fn unflagged_steps(pairs: &Pairs) -> Vec<usize> {
+    let flagged: HashSet<_> =
+        pairs.jumps.iter().filter(|pair| pair.is_jump).map(|pair| pair.row as usize).collect();
+    (0..pairs.steps.len()).filter(|row| !flagged.contains(row)).collect()
 }
 
 /// The discounted rewards after each step, until its episode ended or was cut off.
