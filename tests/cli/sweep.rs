@@ -81,4 +81,10 @@ fn the_table_has_students_intervals_over_seeds() {
     );
     // The three share one agent, so its curve has no interval.
     assert_eq!(sweep["groups"][0]["area"]["ci95"], Value::Null);
+
+    // Two runs of one episode each say so little that the interval holds all that is possible.
+    let words = [&["sweep", "tiny.toml", "evaluate.seed=0,1"], &corridor[..], &["evaluate.episodes=1"]];
+    let sweep = lab.json(&words.concat());
+    let limit = stages(&sweep["runs"][0]).summary("evaluate")["step_limit"].as_f64();
+    assert_eq!(sweep["groups"][0]["mean_steps"]["ci95"], serde_json::json!([0.0, limit]));
 }

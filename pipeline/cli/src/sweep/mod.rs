@@ -37,6 +37,7 @@ struct Evaluation {
     episodes: usize,
     success_rate: f64,
     mean_steps: f64,
+    step_limit: u32,
 }
 
 /// The runs that differ only in their seeds.
@@ -129,6 +130,7 @@ impl Group {
             .map(|folder| files::read_json(&folder.join(SUMMARY)))
             .collect::<Result<_>>()?;
         let episodes = evaluations.iter().map(|run| run.episodes).sum();
+        let step_limit = evaluations.iter().map(|run| run.step_limit).max().unwrap_or_default();
         let success_rate = Estimate::of_rates(evaluations.iter().map(|run| run.success_rate))
             .map(|rate| rate.in_trials(episodes));
         let mut curves: Vec<Vec<Metric>> =
@@ -145,7 +147,7 @@ impl Group {
             runs: runs.len(),
             failed: runs.iter().filter(|run| run.error.is_some()).count(),
             success_rate,
-            mean_steps: Estimate::of(evaluations.iter().map(|run| run.mean_steps)),
+            mean_steps: Estimate::up_to(step_limit.into(), evaluations.iter().map(|run| run.mean_steps)),
             area: Estimate::of_rates(
                 curves
                     .iter()

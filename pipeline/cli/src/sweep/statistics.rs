@@ -34,9 +34,13 @@ impl Estimate {
         Self { ci95: Some(self.ci95.map_or(pooled, |own| [own[0].min(low), own[1].max(high)])), ..self }
     }
 
-    /// With the interval cut to the range of a rate.
-    pub fn of_rates(values: impl Iterator<Item = f64>) -> Option<Self> {
+    /// With the interval cut to what is possible, which is from 0 to `most`.
+    pub fn up_to(most: f64, values: impl Iterator<Item = f64>) -> Option<Self> {
         Self::of(values)
-            .map(|own| Self { ci95: own.ci95.map(|ends| ends.map(|end| end.clamp(0.0, 1.0))), ..own })
+            .map(|own| Self { ci95: own.ci95.map(|ends| ends.map(|end| end.clamp(0.0, most))), ..own })
+    }
+
+    pub fn of_rates(values: impl Iterator<Item = f64>) -> Option<Self> {
+        Self::up_to(1.0, values)
     }
 }
