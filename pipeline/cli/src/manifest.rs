@@ -29,6 +29,7 @@ const BUILT_IN: &[BuiltIn] = built_in![
     "no-intrinsic",
     "map-only",
     "dreamer",
+    "short-holds",
     "tasks"
 ];
 /// The named nodes, in running order.
