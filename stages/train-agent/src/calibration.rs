@@ -1,9 +1,8 @@
 //! What the agent expects of its jumps, beside what came of the same moments in play.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
 
-use lsi_artifacts::pairs::Pairs;
+use lsi_artifacts::pairs::{Decision, Pairs};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use tch::{Kind, Tensor};
@@ -54,8 +53,9 @@ pub fn calibrate(agent: &Agent, pairs: &Pairs, params: &Params, seed: u64) -> Ve
         ("landing_value_played", value(&played)),
         ("jump_head_flagged", fires(&before)),
     ];
+    let unflagged = (0..pairs.steps.len()).filter(|row| pairs.evidence[*row].decision != Decision::Jump);
     expected.extend(
-        spaced(&unflagged_steps(pairs), MOST_PAIRS)
+        spaced(&unflagged.collect::<Vec<_>>(), MOST_PAIRS)
             .map(|rows| ("jump_head_unflagged", fires(&agent.observe_until(pairs, &rows, sampling)))),
     );
 
@@ -73,12 +73,6 @@ pub fn calibrate(agent: &Agent, pairs: &Pairs, params: &Params, seed: u64) -> Ve
     ];
     let means = expected.iter().map(|(name, values)| (*name, values.mean(Kind::Float).double_value(&[])));
     means.chain(real).collect()
-}
-
-fn unflagged_steps(pairs: &Pairs) -> Vec<usize> {
-    let flagged: HashSet<_> =
-        pairs.jumps.iter().filter(|pair| pair.is_jump).map(|pair| pair.row as usize).collect();
-    (0..pairs.steps.len()).filter(|row| !flagged.contains(row)).collect()
 }
 
 /// The discounted rewards after each step, until its episode ended or was cut off.
