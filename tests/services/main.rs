@@ -5,16 +5,13 @@ mod slurm;
 #[path = "../support.rs"]
 mod support;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-/// For up to two minutes.
 #[track_caller]
 fn wait_until(mut is_so: impl FnMut() -> bool) {
-    for _ in 0..1200 {
-        if is_so() {
-            return;
-        }
+    let deadline = Instant::now() + Duration::from_secs(300);
+    while !is_so() {
+        assert!(Instant::now() < deadline, "it did not happen in five minutes");
         std::thread::sleep(Duration::from_millis(100));
     }
-    panic!("it never happened");
 }

@@ -69,7 +69,9 @@ fn a_job_that_is_requeued_and_then_cancelled_resumes_from_its_last_round() {
     slurm(&["scontrol", "requeue", &job]);
     wait_until(|| slurm(&["squeue", "--noheader", "--name=long", "--format=%T"]).contains("PENDING"));
     let before = rounds();
-    slurm(&["scontrol", "update", &format!("JobId={job}"), "StartTime=now"]);
+    // Slurm would wait two minutes. Started in the second that it was stopped, the job would be killed for a
+    // revoked credential.
+    slurm(&["scontrol", "update", &format!("JobId={job}"), "StartTime=now+2"]);
     wait_until(|| rounds() > before);
     slurm(&["scancel", &job]);
     let message = String::from_utf8(waiting.wait_with_output().unwrap().stderr).unwrap();
