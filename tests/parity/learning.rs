@@ -1,7 +1,7 @@
 //! What `quick` adds to the paper's method, in cases worked by hand.
 
 use lsi_artifacts::episodes::{Episode, Step};
-use lsi_artifacts::pairs::{Evidence, JumpPair, Pairs, Views};
+use lsi_artifacts::pairs::{Decision, Evidence, JumpPair, Pairs, Views};
 use lsi_artifacts::table;
 use lsi_nn::{Muon, Weights, tensors};
 use lsi_relabel::Rules;
@@ -208,7 +208,7 @@ fn calibration_sets_an_untrained_agents_zeros_beside_the_real_returns() {
     // The steps pay 0, 8, 0, 8 and 0, so the returns are 10, 4, 8, 0 and 0.
     let pair = |row, interval, is_jump| JumpPair { row, interval, is_jump, ..JumpPair::default() };
     let jumps = vec![pair(0, Some(2), true), pair(1, None, true), pair(2, Some(1), false)];
-    let pairs = Pairs { jumps, zoomed: grey(0..3), ..episode(&[0, 255, 0, 255, 0]) };
+    let mut pairs = Pairs { jumps, zoomed: grey(0..3), ..episode(&[0, 255, 0, 255, 0]) };
     let figures = calibrate(&agent, &pairs, &params, 0);
     assert_eq!(figures.len(), 11);
     for (name, value) in figures {
@@ -222,6 +222,11 @@ fn calibration_sets_an_untrained_agents_zeros_beside_the_real_returns() {
         };
         assert!((value - expected).abs() < 1e-4, "{name} is {value}");
     }
+
+    pairs.evidence.iter_mut().for_each(|step| step.decision = Decision::Jump);
+    let mut of_head = calibrate(&agent, &pairs, &params, 0);
+    of_head.retain(|(name, _)| name.starts_with("jump_head"));
+    assert_eq!(of_head, [("jump_head_flagged", 1.0)], "no step is left unflagged");
 }
 
 #[test]
