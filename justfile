@@ -28,6 +28,8 @@ lsi *args: (build "lsi")
             export LSI_PYTHON="{{ python }}"
         fi
     done
+    # A login node has no GPU of its own to go by.
+    if [[ " $* " =~ --executor[=\ ]slurm\  && $(sinfo --all --noheader --format=%G 2>/dev/null) == *gpu* ]]; then just cuda; fi
     exec "{{ bin }}/lsi" "$@"
 
 # Review a run's jump pairs in the browser: `just audit [MANIFEST...] [KEY=VALUE...]`
@@ -64,20 +66,31 @@ bench *args: (build "lsi")
     [[ -e "{{ cache }}/python/miniworld.done" ]] || just _miniworld
     LSI_PYTHON="{{ python }}" exec "{{ bin }}/lsi" bench "$@"
 
-# On a GPU: every network against the CPU, the CUDA graph against eager, a whole run, and the timings
+# On a GPU: every network against the CPU, the CUDA graph against eager, whole runs, memory, and the timings
 gpu-check: (build "lsi")
     #!/usr/bin/env bash
     set -euo pipefail
     lsi() { echo "== $*" && "{{ bin }}/lsi" --device cuda "$@"; }
     store=$(mktemp -d)
     trap 'rm -rf "$store"' EXIT
+    plain=(--precision f32 --cuda-graph=false)
     lsi check-device
-    lsi run smoke --store "$store/plain"
-    lsi run smoke train-agent.overlap=true --precision bf16 --cuda-graph --store "$store/fast"
+    lsi run smoke "${plain[@]}" --store "$store/plain"
+    lsi run smoke train-agent.overlap=true --store "$store/fast"
+
+    nvidia-smi --query-gpu=memory.used --format=csv,noheader,nounits --loop-ms=200 >"$store/used" &
+    lsi run smoke stage=train-agent train-agent.steps=10_000 --store "$store/fast"
+    kill $!
+    echo "MiB in use over those 50 rounds: $(uniq "$store/used" | xargs)"
+
     for name in update-small update-paper label-exact label-fast act; do
+        lsi bench "$name" "${plain[@]}"
         lsi bench "$name"
-        lsi bench "$name" --precision bf16 --cuda-graph
     done
+
+# Install CUDA's libraries. That happens by itself on a machine with a GPU, and before Slurm jobs on a cluster with one
+cuda: _torch
+    @[[ -e "{{ torch }}/nvidia/cudnn" ]] || just _cuda
 
 # Build a wheel of `lsi` into target/wheels
 wheel: _torch _venv
@@ -129,15 +142,27 @@ _torch:
     set -euo pipefail
     if [[ ! -d "{{ torch }}" ]]; then
         just _venv
-        wheels=(--no-deps nvidia-cuda-cupti==13.2.86 nvidia-cuda-runtime==13.2.86)
-        if nvidia-smi &>/dev/null; then wheels=(); fi
         rm -rf "{{ torch }}.partial"
-        "{{ python }}" -m pip install --target "{{ torch }}.partial" "torch=={{ torch_version }}" "${wheels[@]}" >&2
+        "{{ python }}" -m pip install --target "{{ torch }}.partial" "torch=={{ torch_version }}" \
+            --no-deps nvidia-cuda-cupti==13.2.86 nvidia-cuda-runtime==13.2.86 >&2
         mv "{{ torch }}.partial" "{{ torch }}"
     fi
+    if [[ ! -e "{{ torch }}/nvidia/cudnn" ]] && nvidia-smi &>/dev/null; then just _cuda; fi
     # Plain `cargo` and editors then find it too.
     config='env.LIBTORCH = "{{ torch }}/torch"'
     [[ -e .cargo/config.toml && $(<.cargo/config.toml) == "$config" ]] || { mkdir -p .cargo && echo "$config" >.cargo/config.toml; }
+
+# Only the libraries are taken, so nothing is built again. cuDNN marks them as complete, and so comes last.
+_cuda: _venv
+    #!/usr/bin/env bash
+    set -euo pipefail
+    all="{{ torch }}.cuda"
+    rm -rf "$all"
+    "{{ python }}" -m pip install --no-compile --target "$all" "torch=={{ torch_version }}" >&2
+    mv "$all/nvidia/cudnn" "$all/cudnn"
+    cp -aln "$all/nvidia" "{{ torch }}"
+    mv "$all/cudnn" "{{ torch }}/nvidia/cudnn"
+    rm -rf "$all"
 
 _venv:
     @"{{ python }}" -m pip --version &>/dev/null || python3 -m venv --clear "{{ cache }}/python"

@@ -7,7 +7,7 @@ use crate::table::Row;
 
 const LOG_EVERY: usize = 25;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Metric {
     pub update: u64,
     /// Environment steps so far, where there is an environment.

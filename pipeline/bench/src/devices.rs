@@ -14,7 +14,7 @@ use crate::fixtures;
 /// cuDNN rounds the factors of a convolution to TF32 even in 32 bits.
 const ALLOWED_IN_FULL: f32 = 0.01;
 const ALLOWED_IN_REDUCED: f32 = 0.05;
-const GRAPH_UPDATES: usize = 8;
+const UPDATES_IN_ROUND: usize = 8;
 
 #[derive(Serialize)]
 pub struct Comparison {
@@ -58,11 +58,10 @@ pub fn compare(device: Device) -> Result<Vec<Comparison>> {
             }
         }
         if device.is_cuda() {
-            let [graph, eager] = [true, false].map(|as_graph| training_figures(placement, as_graph));
             comparisons.push(Comparison::new(
-                format!("CUDA graph against eager in {precision}"),
-                &graph?,
-                &eager?,
+                format!("CUDA graph in {precision} against eager in f32"),
+                &training_figures(placement, true)?,
+                &training_figures(device.into(), false)?,
                 allowed,
             ));
         }
@@ -103,15 +102,13 @@ fn outputs(placement: Placement) -> Result<[(&'static str, Vec<f32>); 4]> {
     ])
 }
 
-/// In logarithms, so that small figures count too.
+/// Of two rounds, as the second replays what the first recorded. In logarithms, so that small figures count too.
 fn training_figures(placement: Placement, as_graph: bool) -> Result<Vec<f32>> {
     let manifest = Manifest::parse(&["quick"])?;
-    let figures = fixtures::learner(&manifest, placement)?.train(
-        &fixtures::replay(&manifest)?,
-        0,
-        GRAPH_UPDATES,
-        as_graph,
-        || (),
-    )?;
+    let replay = fixtures::replay(&manifest)?;
+    let mut learner = fixtures::learner(&manifest, placement)?;
+    let mut figures = learner.train(&replay, 0, UPDATES_IN_ROUND, as_graph, || ())?;
+    learner.set_entropy_bonus(1.0);
+    figures.extend(learner.train(&replay, 1, UPDATES_IN_ROUND, as_graph, || ())?);
     Ok(figures.into_iter().map(|(_, mean)| mean.abs().ln_1p() as f32).collect())
 }

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 use lsi_engine::{Store, console};
 use lsi_nn::{DeviceChoice, Precision, Tuning};
 use lsi_run::{BUILT_IN, NODES, Session};
@@ -34,11 +34,12 @@ struct Cli {
     /// auto, cpu, cuda or cuda:N
     #[arg(long, global = true, default_value = "auto")]
     device: DeviceChoice,
-    /// auto, f32 or bf16. `auto` is bf16 on a CPU that has it, f32 anywhere else, and takes cached results of either
+    /// auto, f32 or bf16. `auto` is bf16 on a device that has it, f32 anywhere else, and takes cached results of either
     #[arg(long, global = true, default_value = "auto")]
     precision: Precision,
     /// On a GPU, record one update as a CUDA graph and replay it
-    #[arg(long, global = true)]
+    #[arg(long, global = true, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
+    #[arg(default_value = "true", default_missing_value = "true")]
     cuda_graph: bool,
     /// CPU threads [default: all cores]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
@@ -114,7 +115,7 @@ fn execute(cli: Cli) -> Result<()> {
         cuda_graph: cli.cuda_graph,
     };
     rayon::ThreadPoolBuilder::new().num_threads(tuning.threads).build_global()?;
-    lsi_nn::configure(tuning)?;
+    lsi_nn::configure(tuning);
     let dispatch = match &cli.command {
         Command::Run(run::Options { dispatch, .. }) | Command::Sweep(sweep::Options { dispatch, .. }) => {
             Some(dispatch)

@@ -1,8 +1,11 @@
 //! Runs a plan's pending nodes, one at a time, in this process.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::{Instant, SystemTime};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::path::Path;
+use std::sync::Mutex;
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, anyhow};
 
@@ -49,6 +52,8 @@ struct Run<'a> {
     /// The reason and the seconds of each named node that had work.
     ran: BTreeMap<&'a str, (String, f64)>,
     shown: Option<(&'a str, Progress)>,
+    /// How long the next node has worked already.
+    head_start: Cell<Duration>,
 }
 
 impl<'a> Run<'a> {
@@ -67,6 +72,7 @@ impl<'a> Run<'a> {
             ready: BTreeSet::new(),
             ran: BTreeMap::new(),
             shown: None,
+            head_start: Cell::default(),
         })
     }
 
@@ -194,40 +200,84 @@ impl<'a> Run<'a> {
 
     /// `recipe` holds no precision.
     fn work(&self, id: NodeId, recipe: &Recipe, progress: &Progress) -> Result<ArtifactId> {
-        let start = Instant::now();
+        let start = Instant::now() - self.head_start.take();
         let plan = &self.plan;
         let store = &plan.graph.store;
         let node = plan.graph.node(id);
         let asked = recipe.in_precision(plan.precision(id));
         let draft = store.draft(&asked.key())?;
-        let inputs = node.reads().filter_map(|input| Some((input, store.path(plan.id(input)?)))).collect();
         let lineage = plan.lineage(id);
         let mut ancestors: Vec<_> = lineage.clone().into_iter().collect();
         ancestors.sort_by_cached_key(|(name, _)| plan.graph.named(name));
-        let job = Job { inputs, lineage: &ancestors, out: &draft.0, progress };
-        // Tensor libraries report failures such as exhausted memory by panicking.
-        catch_unwind(AssertUnwindSafe(|| (node.work)(&job)))
-            .map_err(|_| anyhow!("it stopped with the message above"))??;
+        let job = Job { lineage: &ancestors, out: &draft.0, ..self.job_of(id, progress) };
+        catching_panics(|| (node.work)(&job))?;
+        let late_writes = job.late_writes.into_inner().expect("pushing does not panic");
 
         let machine = (self.machine)();
-        let provenance = Provenance {
+        let mut provenance = Provenance {
             recipe: asked,
             lineage,
             created: now(),
-            seconds: start.elapsed().as_secs_f64(),
             machine: node.rounding.facts(&machine, &self.parts_read_by(id)?),
             manifest: plan.graph.manifest.clone().filter(|_| node.part.is_none()),
             ..Provenance::default()
         };
-        let done = store.commit(draft, node.layout, provenance)?;
-        if let Some(precision) = node.rounding.precision_on(&machine) {
-            store.record(&recipe.key(), &done)?;
-            store.record(&recipe.in_precision(Some(precision)).key(), &done)?;
-        }
+        let layout = node.layout;
+        let precision = node.rounding.precision_on(&machine);
+        let save = move || {
+            catching_panics(|| late_writes.into_iter().try_for_each(|write| write(&draft.0)))?;
+            provenance.seconds = start.elapsed().as_secs_f64();
+            let done = store.commit(draft, layout, provenance)?;
+            if precision.is_some() {
+                store.record(&recipe.key(), &done)?;
+                store.record(&recipe.in_precision(precision).key(), &done)?;
+            }
+            anyhow::Ok(done)
+        };
+        let done = self.beside_head_start(id, progress, save)?;
         if node.part.is_none() {
             store.append_history(&plan.outline(id), &done)?;
         }
         Ok(done)
+    }
+
+    /// With the inputs that have ids, and no folder.
+    fn job_of<'job>(&self, id: NodeId, progress: &'job Progress) -> Job<'job> {
+        let graph = self.plan.graph;
+        let folder = |input| Some((input, graph.store.path(self.plan.id(input)?)));
+        let inputs = graph.node(id).reads().filter_map(folder).collect();
+        Job { inputs, lineage: &[], out: Path::new(""), progress, late_writes: Mutex::default() }
+    }
+
+    /// Saves a node. If the next one waits for nothing else, it gets its head start meanwhile.
+    fn beside_head_start(
+        &self,
+        id: NodeId,
+        progress: &Progress,
+        save: impl FnOnce() -> Result<ArtifactId> + Send,
+    ) -> Result<ArtifactId> {
+        let graph = self.plan.graph;
+        let can_start = |next: &NodeId| {
+            let mut others = graph.node(*next).reads().filter(|input| *input != id);
+            self.plan.id(*next).is_none() && others.all(|input| self.ready.contains(&input))
+        };
+        let next = self.pending.iter().copied().find(|next| *next > id).filter(can_start);
+        let Some((next, head_start)) =
+            next.and_then(|next| Some((next, graph.node(next).head_start.as_ref()?)))
+        else {
+            return save();
+        };
+        std::thread::scope(|threads| {
+            let saving = threads.spawn(save);
+            let start = Instant::now();
+            let started = catching_panics(|| {
+                head_start(&self.job_of(next, progress));
+                Ok(())
+            });
+            self.head_start.set(start.elapsed());
+            let done = saving.join().unwrap_or_else(|panic| resume_unwind(panic))?;
+            started.map(|()| done)
+        })
     }
 
     /// Of the inputs that belong to the same named node.
@@ -260,6 +310,11 @@ impl<'a> Run<'a> {
         let (reason, _) = self.ran.entry(group).or_insert_with(reason);
         self.shown = Some((group, Progress::start(group, reason, amount, unit)));
     }
+}
+
+/// Tensor libraries report failures such as exhausted memory by panicking.
+fn catching_panics(work: impl FnOnce() -> Result<()>) -> Result<()> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|_| anyhow!("it stopped with the message above"))?
 }
 
 pub(crate) fn now() -> u64 {

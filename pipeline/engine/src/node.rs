@@ -10,6 +10,7 @@ use crate::recipe::flatten;
 use crate::{Job, Layout, Needs, NodeId, Rounding};
 
 type Work = Box<dyn Fn(&Job) -> Result<()>>;
+type HeadStart = Box<dyn Fn(&Job)>;
 type Finder = Rc<dyn Fn() -> Result<Option<String>>>;
 type Check = Box<dyn Fn() -> Result<()>>;
 
@@ -32,6 +33,7 @@ pub struct Node {
     pub(crate) waits_for: Option<String>,
     pub(crate) refusal: Option<String>,
     pub(crate) checks: Vec<Check>,
+    pub(crate) head_start: Option<HeadStart>,
     pub(crate) work: Work,
 }
 
@@ -53,6 +55,7 @@ impl Node {
             waits_for: None,
             refusal: None,
             checks: Vec::new(),
+            head_start: None,
             work: Box::new(work),
         }
     }
@@ -140,6 +143,13 @@ impl Node {
     /// Runs before any work starts, if this node may have to run.
     pub fn check(mut self, check: impl Fn() -> Result<()> + 'static) -> Self {
         self.checks.push(Box::new(check));
+        self
+    }
+
+    /// Work that needs only what the node before it left in memory, and so runs while that one is being saved.
+    /// Its job has the other inputs, and no folder. It is skipped after a restart, so the node must do without it.
+    pub fn head_start(mut self, work: impl Fn(&Job) + 'static) -> Self {
+        self.head_start = Some(Box::new(work));
         self
     }
 

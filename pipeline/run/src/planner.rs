@@ -60,6 +60,7 @@ impl<'a> Planner<'a> {
         if self.remote.is_none() && status.stages.iter().all(|stage| stage.state == State::Cached) {
             return Ok(status.stages);
         }
+        self.session.announce_device()?;
         capacity::check(self.session, status.needs)?;
         let trains_mini = manifest.scorer.is_mini() && graph.adopted("scorer").is_none();
         if trains_mini && manifest.env.kind != Kind::Voxel {

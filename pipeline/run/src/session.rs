@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
+use anyhow::Result;
 use lsi_engine::Store;
-use lsi_nn::{DeviceChoice, Placement, Precision};
-use tch::{Device, Kind};
+use lsi_nn::{DeviceChoice, Placement};
+use tch::Device;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const COMMIT: &str = env!("LSI_COMMIT");
@@ -23,21 +24,28 @@ impl Session {
         std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
     }
 
+    /// Says where the work that follows will run, or fails if it cannot run there.
+    pub fn announce_device(&self) -> Result<Device> {
+        let device = self.device.get()?;
+        eprintln!("computing on {}", Placement::fast(device));
+        Ok(device)
+    }
+
     /// What an artifact's provenance says of where it was made.
     pub(crate) fn machine(&self) -> BTreeMap<String, String> {
         let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
-        let Placement { device, kind } = Placement::fast(self.device.get().unwrap_or(Device::Cpu));
-        let precision = if kind == Kind::Float { Precision::Full } else { Precision::Reduced };
+        let placement = Placement::fast(self.device.get().unwrap_or(Device::Cpu));
         let facts = [
             ("host", host.trim().to_owned()),
-            ("device", format!("{device:?}").to_lowercase()),
-            ("precision", precision.name().to_owned()),
+            ("device", format!("{:?}", placement.device).to_lowercase()),
+            ("precision", placement.precision().name().to_owned()),
             ("threads", lsi_nn::tuning().threads.to_string()),
             ("lsi", VERSION.to_owned()),
             ("commit", COMMIT.to_owned()),
             ("libtorch", lsi_native::torch_version()),
         ];
-        BTreeMap::from(facts.map(|(name, fact)| (name.to_owned(), fact)))
+        let card = placement.card().map(|card| ("card", card.to_owned()));
+        facts.into_iter().chain(card).map(|(name, fact)| (name.to_owned(), fact)).collect()
     }
 }
 

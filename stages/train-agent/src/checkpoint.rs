@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use lsi_artifacts::metrics::Metric;
 use lsi_artifacts::{WEIGHTS, files, table};
-use lsi_engine::Node;
+use lsi_engine::{Job, Node};
 use lsi_nn::{Placement, Safetensors, Source, TorchFile, Weights};
 use tch::Device;
 
@@ -99,9 +99,11 @@ impl Learner {
         Ok(learner)
     }
 
-    pub(crate) fn save(&self, folder: &Path) -> Result<()> {
-        self.weights.save(&folder.join(WEIGHTS))?;
-        self.optimizer_state().save(&folder.join(OPTIMIZER))?;
-        files::write_json(&folder.join(CONFIG), &self.agent().config)
+    /// The tensors are written while the next round acts. Nothing updates them until that is done.
+    pub(crate) fn save(&self, job: &Job) -> Result<()> {
+        for (file, tensors) in [(WEIGHTS, self.weights.detached()), (OPTIMIZER, self.optimizer_state())] {
+            job.write_later(move |folder| tensors.save(&folder.join(file)));
+        }
+        files::write_json(&job.out().join(CONFIG), &self.agent().config)
     }
 }

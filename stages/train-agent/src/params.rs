@@ -51,11 +51,10 @@ impl Params {
         if round == 0 { self.pretrain } else { by_end_of(round) - by_end_of(round - 1) }
     }
 
-    /// With the entropy bonus as it stands by then.
-    pub fn learning_in(&self, round: usize) -> Learning {
+    pub fn entropy_bonus_in(&self, round: usize) -> f64 {
         let Exploration { entropy, half_life } = self.learning.exploration;
         let early = entropy * 0.5f64.powf((round * self.round) as f64 / half_life as f64);
-        Learning { entropy: self.learning.entropy.max(early), ..self.learning.clone() }
+        self.learning.entropy.max(early)
     }
 }
 

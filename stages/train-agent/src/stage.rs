@@ -16,8 +16,7 @@ use lsi_relabel::verdicts::{filter_node, link_pairs, round_folder};
 use crate::checkpoint::{CONFIG, open_weights};
 use crate::model::Agent;
 use crate::needs::Estimate;
-use crate::replay::Replay;
-use crate::rounds::Training;
+use crate::rounds::{Resident, Round, Training};
 use crate::{Draws, Params};
 
 const MOST_ROUNDS: usize = 2000;
@@ -70,7 +69,6 @@ pub fn add(graph: &mut Graph, params: &Params, inputs: Inputs, device: DeviceCho
         None => (None, None),
     };
     let events = graph.store().root().join("tensorboard");
-    let replay = RefCell::new((Replay::new(params), Vec::new()));
     let training = Rc::new(Training {
         params: params.clone(),
         env: inputs.env,
@@ -78,8 +76,7 @@ pub fn add(graph: &mut Graph, params: &Params, inputs: Inputs, device: DeviceCho
         device,
         init,
         events,
-        replay,
-        learnt: RefCell::default(),
+        resident: RefCell::new(Resident::new(params)),
     });
     let declare = |node: Node| {
         let unkeyed =
@@ -95,8 +92,14 @@ pub fn add(graph: &mut Graph, params: &Params, inputs: Inputs, device: DeviceCho
     let (mut pairs, mut checkpoint) = (vec![first_pairs], None);
     for round in 0..=rounds {
         if let (Some(checkpoint), None) = (checkpoint, &params.offline) {
-            let (own, earlier, previous) = (training.clone(), pairs.clone(), pairs[round - 1]);
-            let node = Node::new("train-agent", move |job| own.act(job, round, checkpoint, &earlier))
+            let previous = pairs[round - 1];
+            let half = Rc::new((
+                training.clone(),
+                Round { number: round, checkpoint: Some(checkpoint), pairs: pairs.clone() },
+            ));
+            let early = half.clone();
+            let node = Node::new("train-agent", move |job| half.0.act(job, &half.1))
+                .head_start(move |job| early.0.act_early(job, &early.1))
                 .part("round")
                 .rounding(Rounding::Always);
             let node = training.env.declare(declare(node)).param("round", round).also_reads(pairs.clone());
@@ -104,8 +107,8 @@ pub fn add(graph: &mut Graph, params: &Params, inputs: Inputs, device: DeviceCho
                 node.needs(estimate.acting()).inputs([checkpoint, previous]).inputs(inputs.models.nodes()),
             ));
         }
-        let (own, read) = (training.clone(), pairs.clone());
-        let node = Node::new("train-agent", move |job| own.learn(job, round, checkpoint, &read))
+        let (own, read) = (training.clone(), Round { number: round, checkpoint, pairs: pairs.clone() });
+        let node = Node::new("train-agent", move |job| own.learn(job, &read))
             .part("checkpoint")
             .rounding(Rounding::Always);
         let mut node = declare(node)

@@ -24,7 +24,7 @@ pub fn execute(context: &Context, options: Options) -> Result<()> {
             Name::value_variants().iter().map(|name| in_child(*name)).collect::<Result<Vec<_>>>()?;
         return context.print(&reports, || reports.iter().map(text).collect());
     };
-    let report = lsi_bench::measure(name, context.session.device.get()?, options.repeats)?;
+    let report = lsi_bench::measure(name, context.session.announce_device()?, options.repeats)?;
     context.print(&report, || text(&report))
 }
 

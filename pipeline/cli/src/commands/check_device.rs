@@ -6,7 +6,7 @@ use crate::context::Context;
 use crate::output::columns;
 
 pub fn execute(context: &Context) -> Result<()> {
-    let comparisons = lsi_bench::compare(context.session.device.get()?)?;
+    let comparisons = lsi_bench::compare(context.session.announce_device()?)?;
     context.print(&json!({ "comparisons": comparisons }), || columns(comparisons.iter().map(row)))?;
     ensure!(comparisons.iter().all(Comparison::holds), "this device does not compute what the CPU does");
     Ok(())

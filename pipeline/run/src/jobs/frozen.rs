@@ -30,7 +30,10 @@ impl Frozen {
             if with_binary {
                 fs::copy("/proc/self/exe", folder.join(BINARY))?;
                 // An installed binary finds libtorch relative to itself. `build.rs` makes it look here too.
-                std::os::unix::fs::symlink(libtorch()?, folder.join("libtorch"))?;
+                std::os::unix::fs::symlink(
+                    lsi_native::folder_of_library("libtorch_cpu.so").context("libtorch is not loaded")?,
+                    folder.join("libtorch"),
+                )?;
             }
             anyhow::Ok(())
         };
@@ -76,8 +79,8 @@ impl Frozen {
             format!("--device={device}"),
             format!("--precision={}", tuning.precision.name()),
             format!("--threads={threads}"),
+            format!("--cuda-graph={}", tuning.cuda_graph),
         ];
-        words.extend(tuning.cuda_graph.then(|| "--cuda-graph".to_owned()));
         words.extend(remote.map(|place| format!("--remote={place}")));
         words
     }
@@ -86,14 +89,4 @@ impl Frozen {
     pub fn remove_binary(&self) {
         [BINARY, "libtorch"].iter().for_each(|name| drop(fs::remove_file(self.folder.join(name))));
     }
-}
-
-/// The folder that this process loaded libtorch from.
-fn libtorch() -> Result<PathBuf> {
-    let maps = fs::read_to_string("/proc/self/maps")?;
-    let library = maps
-        .lines()
-        .find(|line| line.ends_with("/libtorch_cpu.so"))
-        .and_then(|line| line.get(line.find('/')?..));
-    Ok(Path::new(library.context("libtorch is not loaded")?).with_file_name(""))
 }

@@ -13,7 +13,7 @@ use lsi_engine::{Lane, Needs, Outcome, State};
 use lsi_manifest::Variant;
 
 use self::frozen::Frozen;
-use self::resources::{device_for, request};
+use self::resources::{check_gpu_jobs, device_for, request};
 use crate::planner::Pipeline;
 use crate::{Manifest, Planner, Session, capacity};
 
@@ -57,6 +57,7 @@ struct Ending {
 pub fn run_job(planner: &Planner, manifest: &Manifest, node: &str, lane: Option<Lane>) -> Result<()> {
     let graph = planner.plan(manifest, false)?.graph;
     let node = graph.named(node).context("there is no such node")?;
+    planner.session.announce_device()?;
     let machine = || planner.session.machine();
     let start = Instant::now();
     match lane {
@@ -96,6 +97,7 @@ pub fn run_all(
         Executor::Slurm { detach } => {
             let request_of = |task: &Task| request(session, &manifests[task.run], &task.node);
             let requests = batch.tasks.iter().map(request_of).collect::<Result<Vec<_>>>()?;
+            check_gpu_jobs(session, &requests)?;
             let placed = requests.iter().map(|request| (request.cpus, device_for(session, request)));
             let launches = frozen.launches(session, &batch, variants, remote, placed);
             let jobs = Submitted::new(&batch, &launches, &requests)?;

@@ -1,6 +1,6 @@
 //! What jobs ask of Slurm.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use lsi_engine::batch::Request;
 use lsi_nn::DeviceChoice;
 
@@ -31,4 +31,12 @@ pub(super) fn device_for(session: &Session, request: &Request) -> DeviceChoice {
     } else {
         DeviceChoice::Cpu
     }
+}
+
+/// Jobs use this machine's libtorch, so what it lacks is known before they wait in a queue.
+pub(super) fn check_gpu_jobs(session: &Session, requests: &[Request]) -> Result<()> {
+    if requests.iter().all(|request| device_for(session, request) == DeviceChoice::Cpu) {
+        return Ok(());
+    }
+    lsi_nn::check_cuda_libraries().context("the jobs that ask for a GPU could not use it")
 }

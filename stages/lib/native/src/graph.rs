@@ -1,16 +1,19 @@
 //! CUDA graphs. libtorch's class is reached by its symbols, so that building needs no CUDA headers.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::CStr;
 
-use anyhow::{Error, Result, ensure};
+use anyhow::{Context, Error, Result};
 
-use super::{checked, load_library, lsi_switch_stream};
+use crate::driver::function;
+use crate::{checked, load_library, lsi_switch_stream};
 
 /// Lets other threads use the GPU during a capture.
 const RELAXED: i32 = 2;
 
-/// Room for an `at::cuda::CUDAGraph`, which takes a few hundred bytes.
-type Object = [u128; 64];
+type Object = [u128; CudaGraph::BYTES / size_of::<u128>()];
+type Construct = unsafe extern "C-unwind" fn(*mut Object, bool);
+/// The pair of pool ids is passed as two integers.
+type Begin = unsafe extern "C-unwind" fn(*mut Object, u64, u64, i32);
 type Method = unsafe extern "C-unwind" fn(*mut Object);
 
 /// GPU work that was recorded once, and is launched again in one call. It reads and writes the same
@@ -22,6 +25,8 @@ pub struct CudaGraph {
 }
 
 impl CudaGraph {
+    /// Room for an `at::cuda::CUDAGraph`. A test holds this and the symbols to libtorch's own header.
+    pub const BYTES: usize = 4096;
     /// The constructor, `capture_begin`, `capture_end`, `replay` and the destructor.
     pub const SYMBOLS: [&CStr; 5] = [
         c"_ZN2at4cuda9CUDAGraphC1Eb",
@@ -33,21 +38,23 @@ impl CudaGraph {
 
     /// Records `work` without running it. It must have run on this stream before, to set CUDA's libraries up.
     pub fn capture<T>(_stream: &OwnStream, work: impl FnOnce() -> Result<T>) -> Result<(Self, T)> {
+        const OTHER: &str = "this libtorch has other CUDA graphs than lsi knows\nhint: --cuda-graph=false";
         let library = load_library(c"libtorch_cuda.so").map_err(Error::msg)?;
-        // SAFETY: the names are C strings.
-        let found = Self::SYMBOLS.map(|name| unsafe { libc::dlsym(library, name.as_ptr()) });
-        ensure!(!found.contains(&std::ptr::null_mut()), "this libtorch has other CUDA graphs than lsi knows");
-        // SAFETY: a symbol's name spells its arguments. The pair of pool ids is passed as two integers.
+        let [construct, begin, end, replay, destroy] = Self::SYMBOLS;
+        // SAFETY: a symbol's name spells its arguments, and the object has room.
         unsafe {
-            type Construct = unsafe extern "C-unwind" fn(*mut Object, bool);
-            type Begin = unsafe extern "C-unwind" fn(*mut Object, u64, u64, i32);
-            let method = |index: usize| std::mem::transmute::<*mut c_void, Method>(found[index]);
-            let mut object = Box::new([0; 64]);
-            std::mem::transmute::<*mut c_void, Construct>(found[0])(&mut *object, false);
-            let mut graph = Self { object, replay: method(3), destroy: method(4) };
-            std::mem::transmute::<*mut c_void, Begin>(found[1])(&mut *graph.object, 0, 0, RELAXED);
+            let construct: Construct = function(library, construct).context(OTHER)?;
+            let begin: Begin = function(library, begin).context(OTHER)?;
+            let end: Method = function(library, end).context(OTHER)?;
+            let replay = function(library, replay).context(OTHER)?;
+            let destroy = function(library, destroy).context(OTHER)?;
+
+            let mut object = Box::new([0; _]);
+            construct(&mut *object, false);
+            let mut graph = Self { object, replay, destroy };
+            begin(&mut *graph.object, 0, 0, RELAXED);
             let result = work()?;
-            method(2)(&mut *graph.object);
+            end(&mut *graph.object);
             Ok((graph, result))
         }
     }
@@ -65,7 +72,7 @@ impl Drop for CudaGraph {
     }
 }
 
-/// While it lives, this thread's GPU work goes to a stream of its own, as a capture needs.
+/// While it lives, this thread's GPU work goes to the one stream beside the default, as a capture needs.
 pub struct OwnStream(usize);
 
 impl OwnStream {

@@ -1,5 +1,6 @@
 //! All of the project's `unsafe`: calls into `shim.cpp`, libtorch and the C library.
 
+mod driver;
 mod graph;
 mod process;
 
@@ -8,8 +9,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 
 use anyhow::{Result, bail};
+pub use driver::{Card, Driver, libtorch_cuda_version};
 pub use graph::{CudaGraph, OwnStream};
-pub use process::{keep_freed_memory, load_library};
+pub use process::{folder_of_library, keep_freed_memory, load_library};
 use tch::Tensor;
 use torch_sys::C_tensor;
 

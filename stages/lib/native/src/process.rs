@@ -1,4 +1,5 @@
 use std::ffi::{CStr, c_void};
+use std::path::{Path, PathBuf};
 
 /// Loads a library from the binary's search path, which holds libtorch's folder.
 pub fn load_library(name: &CStr) -> Result<*mut c_void, String> {
@@ -11,6 +12,15 @@ pub fn load_library(name: &CStr) -> Result<*mut c_void, String> {
             library => Ok(library),
         }
     }
+}
+
+/// Where this process loaded the library from whose file name starts with `name`.
+pub fn folder_of_library(name: &str) -> Option<PathBuf> {
+    let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
+    let mut paths = maps.lines().filter_map(|line| line.get(line.find('/')?..)).map(Path::new);
+    let is_named =
+        |path: &&Path| path.file_name().is_some_and(|file| file.to_string_lossy().starts_with(name));
+    Some(paths.find(is_named)?.with_file_name(""))
 }
 
 /// Training frees and takes the same large blocks at every update. Left to itself, glibc returns

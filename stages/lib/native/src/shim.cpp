@@ -99,14 +99,16 @@ extern "C" char *lsi_allow_tf32() {
   return guarded([] { at::globalContext().setAllowTF32CuBLAS(true); });
 }
 
-// Waits for this thread's stream, and then moves the thread to a stream of its own or back to the default.
+// Waits for this thread's stream, and then moves the thread to the side stream or back to the default.
+// There is one side stream, since each keeps its own freed memory and cuBLAS workspace.
 extern "C" char *lsi_switch_stream(int index, bool to_own) {
   return guarded([&] {
     const c10::impl::VirtualGuardImpl cuda(c10::DeviceType::CUDA);
     const c10::Device device(c10::DeviceType::CUDA, index);
     cuda.setDevice(device);
     cuda.synchronizeStream(cuda.getStream(device));
-    cuda.exchangeStream(to_own ? cuda.getStreamFromGlobalPool(device) : cuda.getDefaultStream(device));
+    static const c10::Stream side = cuda.getStreamFromGlobalPool(device);
+    cuda.exchangeStream(to_own ? side : cuda.getDefaultStream(device));
   });
 }
 

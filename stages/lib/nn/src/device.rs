@@ -1,13 +1,11 @@
 use std::fmt::{self, Display, Formatter};
 use std::str::FromStr;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::OnceLock;
 
-use anyhow::{Result, anyhow, ensure};
-use tch::{Cuda, Device, Kind};
+use anyhow::{Result, ensure};
+use tch::{Device, Kind};
 
-/// The linker drops libtorch's CUDA half, so it is loaded here, before anything asks about CUDA.
-static GPUS: LazyLock<Result<usize, String>> =
-    LazyLock::new(|| lsi_native::load_library(c"libtorch_cuda.so").map(|_| Cuda::device_count() as usize));
+use crate::gpu;
 
 /// The `--device` that the user asked for. Looking for a GPU is slow, so it waits until there is work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,18 +16,21 @@ pub enum DeviceChoice {
 }
 
 impl DeviceChoice {
+    /// A GPU that is there and cannot be used is an error, and no reason to take the CPU.
     pub fn get(self) -> Result<Device> {
-        Ok(match self {
-            Self::Auto if GPUS.as_ref().is_ok_and(|count| *count > 0) => Device::Cuda(0),
-            Self::Auto | Self::Cpu => Device::Cpu,
-            Self::Cuda(index) => {
-                let count = GPUS
-                    .clone()
-                    .map_err(|cause| anyhow!("--device cuda: CUDA is not available ({cause})"))?;
-                ensure!(index < count, "--device cuda:{index}: this machine has {count} CUDA devices");
-                Device::Cuda(index)
-            }
-        })
+        let index = match self {
+            Self::Cpu => return Ok(Device::Cpu),
+            Self::Auto if gpu::cards()?.is_empty() => return Ok(Device::Cpu),
+            Self::Auto => 0,
+            Self::Cuda(index) => index,
+        };
+        let count = gpu::cards()?.len();
+        ensure!(index < count, "--device cuda:{index}: this machine has {count} CUDA devices");
+        let device = gpu::open(index)?;
+        if Placement::fast(device).kind == Kind::BFloat16 {
+            lsi_native::allow_tf32()?;
+        }
+        Ok(device)
     }
 }
 
@@ -50,7 +51,7 @@ impl FromStr for DeviceChoice {
 /// The type that large networks multiply in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Precision {
-    /// `Reduced` on a CPU that has bfloat16 instructions, and `Full` anywhere else.
+    /// `Reduced` on a device that has bfloat16 instructions, and `Full` anywhere else.
     Auto,
     #[default]
     Full,
@@ -99,11 +100,32 @@ pub struct Placement {
 impl Placement {
     /// With the precision that the process was configured for.
     pub fn fast(device: Device) -> Self {
-        let is_reduced = match tuning().precision {
-            Precision::Auto => !device.is_cuda() && cpu_has_bfloat16(),
-            precision => precision == Precision::Reduced,
+        let is_reduced = match (tuning().precision, device) {
+            (Precision::Auto, Device::Cuda(index)) => gpu::has_bfloat16(index),
+            (Precision::Auto, _) => cpu_has_bfloat16(),
+            (precision, _) => precision == Precision::Reduced,
         };
         Self { device, kind: if is_reduced { Kind::BFloat16 } else { Kind::Float } }
+    }
+
+    pub fn precision(self) -> Precision {
+        if self.kind == Kind::Float { Precision::Full } else { Precision::Reduced }
+    }
+
+    /// The card's name, on a GPU.
+    pub fn card(self) -> Option<&'static str> {
+        let Device::Cuda(index) = self.device else { return None };
+        Some(&gpu::cards().ok()?.get(index)?.name)
+    }
+}
+
+impl Display for Placement {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match (self.device, self.card()) {
+            (Device::Cuda(index), Some(card)) => write!(f, "{card} (cuda:{index})")?,
+            _ => f.write_str("the CPU")?,
+        }
+        write!(f, " in {}", self.precision().name())
     }
 }
 
@@ -143,9 +165,8 @@ pub fn use_threads(count: i32) {
 }
 
 /// Sets up the process for tensor work. Call it once, first.
-pub fn configure(tuning: Tuning) -> Result<()> {
+pub fn configure(tuning: Tuning) {
     TUNING.get_or_init(|| tuning);
     lsi_native::keep_freed_memory();
     tch::set_num_threads(tuning.threads as i32);
-    if tuning.precision == Precision::Reduced { lsi_native::allow_tf32() } else { Ok(()) }
 }

@@ -2,6 +2,7 @@
 
 mod adam;
 mod device;
+mod gpu;
 pub mod hub;
 mod layers;
 mod source;
@@ -11,6 +12,7 @@ mod weights;
 
 pub use adam::{Adam, cosine_rate};
 pub use device::{DeviceChoice, Placement, Precision, Tuning, configure, tuning, use_threads};
+pub use gpu::check_cuda_libraries;
 pub use layers::{Conv, LayerNorm, Linear};
 pub use source::{Safetensors, Source, TorchFile};
 pub use weights::{Init, Scope, Weights};

@@ -125,8 +125,19 @@ impl Weights {
         Self(chosen.map(|(name, tensor)| (name.clone(), tensor.shallow_clone())).collect())
     }
 
+    /// The same tensors, outside autograd.
+    pub fn detached(&self) -> Self {
+        Self(self.0.iter().map(|(name, tensor)| (name.clone(), tensor.detach())).collect())
+    }
+
+    /// Tensors that later steps of an optimiser leave as they are.
+    pub fn copied(&self) -> Self {
+        Self(self.0.iter().map(|(name, tensor)| (name.clone(), tensor.detach().copy())).collect())
+    }
+
     pub fn are_finite(&self) -> bool {
-        self.0.values().all(|tensor| tensor.detach().sum(Kind::Float).double_value(&[]).is_finite())
+        let sums: Vec<Tensor> = self.0.values().map(|tensor| tensor.detach().sum(Kind::Float)).collect();
+        tensors::to_vec(&Tensor::stack(&sums, 0)).iter().all(|sum| sum.is_finite())
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {

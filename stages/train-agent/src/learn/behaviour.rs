@@ -24,6 +24,8 @@ pub(super) struct Starts {
 pub(super) struct Behaviour {
     agent: Agent,
     learning: Learning,
+    /// It falls from round to round, so it is a tensor, which a CUDA graph reads anew each time.
+    pub entropy_bonus: Tensor,
     /// For the actor and the critic.
     pub optimizers: [Adam; 2],
     /// Each weight of the slow critic, with its working copy and the critic's weight.
@@ -36,7 +38,8 @@ impl Behaviour {
             [ACTOR, CRITIC].map(|prefix| Adam::mixed(&weights.under(prefix), &working, 1e-5, 100.0));
         let pairs = weights.under(SLOW_CRITIC).0.into_iter().zip(weights.under(CRITIC).0.into_values());
         let slow = pairs.map(|((name, slow), fast)| [slow, working.0[&name].shallow_clone(), fast]).collect();
-        Self { agent, learning: learning.clone(), optimizers, slow }
+        let entropy_bonus = Tensor::from(learning.entropy as f32).to(agent.device());
+        Self { agent, learning: learning.clone(), entropy_bonus, optimizers, slow }
     }
 
     pub fn update(&self, starts: Starts) -> Result<Figures> {
@@ -51,7 +54,7 @@ impl Behaviour {
         };
         let rollouts = imagination.run(starts.states, &starts.is_terminal, &starts.weights);
         let BehaviourLoss { actor, critic, mut figures } =
-            BehaviourLoss::new(agent, &rollouts, &starts.played, &self.learning);
+            BehaviourLoss::new(agent, &rollouts, &starts.played, &self.learning, &self.entropy_bonus);
         (actor + critic).backward();
         figures.extend(rollouts.figures());
         for (name, adam) in ["actor_gradient", "critic_gradient"].into_iter().zip(&self.optimizers) {
@@ -74,7 +77,13 @@ pub struct BehaviourLoss {
 
 impl BehaviourLoss {
     /// Also moves the agent's running range of returns.
-    pub fn new(agent: &Agent, rollouts: &Rollouts, played: &Played, learning: &Learning) -> Self {
+    pub fn new(
+        agent: &Agent,
+        rollouts: &Rollouts,
+        played: &Played,
+        learning: &Learning,
+        entropy_bonus: &Tensor,
+    ) -> Self {
         let Rollouts { features, reward, between, interval, end, .. } = rollouts;
         let (bins, states) = (agent.reward_bins, features.slice(0, 0, -1, 1));
         let value_logits = agent.critic.forward(&states);
@@ -103,7 +112,7 @@ impl BehaviourLoss {
         // No action causes a jump, and none matters once the episode is over.
         let chosen: Tensor = weights * (1.0 - &rollouts.jumped) * (1.0 - end);
         let mut actor =
-            -mean(log_probs * ((&returns - &values) / &scale) + learning.entropy * &entropy, &chosen);
+            -mean(log_probs * ((&returns - &values) / &scale) + entropy_bonus * &entropy, &chosen);
 
         let OnReplay { critic: critic_weight, actor: actor_weight } = learning.on_replay;
         if critic_weight > 0.0 || actor_weight > 0.0 {

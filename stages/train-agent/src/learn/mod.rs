@@ -6,6 +6,7 @@ mod imagine;
 mod muon;
 mod on_replay;
 mod optimizer;
+mod recorded;
 mod returns;
 mod train;
 mod world_loss;
@@ -23,6 +24,7 @@ pub use world_loss::WorldLoss;
 
 use self::behaviour::{Behaviour, Starts};
 use self::optimizer::Optimizer;
+use self::recorded::Recording;
 use crate::model::{Agent, AgentConfig, Latent, Sampling, WORLD_MODEL};
 use crate::{Learning, Losses};
 
@@ -34,6 +36,7 @@ pub struct Learner {
     pub weights: Weights,
     world: World,
     behaviour: Behaviour,
+    recording: Recording,
 }
 
 /// The half of a learner that trains the world model.
@@ -88,11 +91,25 @@ impl Learner {
         );
         let carried =
             agent.world.dynamics.initial().map(|row| row.detach().repeat([learning.batch as i64, 1]));
-        Ok(Self { weights, world: World { agent, optimizer, losses: learning.losses, carried }, behaviour })
+        let world = World { agent, optimizer, losses: learning.losses, carried };
+        Ok(Self { weights, world, behaviour, recording: Recording::WarmingUp { updates: 0 } })
     }
 
     pub fn agent(&self) -> &Agent {
         &self.world.agent
+    }
+
+    /// The agent as it is now, for acting. Later updates do not change it.
+    pub fn snapshot(&self) -> Result<Agent> {
+        let placement = Placement::fast(self.agent().device());
+        let (agent, _) = Weights::load(&self.weights.copied(), placement, |scope| {
+            Agent::new(scope, &self.agent().config)
+        })?;
+        Ok(agent)
+    }
+
+    pub fn set_entropy_bonus(&mut self, weight: f64) {
+        drop(self.behaviour.entropy_bonus.fill_(weight));
     }
 
     /// It reads nothing back from the device, and its shapes follow from the batch's alone.

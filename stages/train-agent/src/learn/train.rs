@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::sync::mpsc::{Receiver, channel, sync_channel};
 
 use anyhow::{Context, Result};
-use lsi_native::{CudaGraph, OwnStream};
+use lsi_native::OwnStream;
 use lsi_nn::tensors;
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
@@ -14,8 +14,6 @@ use super::{Batch, Figures, Learner};
 use crate::Replay;
 use crate::model::Sampling;
 
-/// Updates that run as usual before one is captured.
-const WARM_UP: usize = 2;
 /// With fewer weights than this, operations are too short for threads to share.
 const SMALL_MODEL: usize = 10_000_000;
 
@@ -36,25 +34,6 @@ impl Sums {
     }
 }
 
-/// An update that was recorded on the GPU, with the tensors that it reads and writes.
-struct Recorded {
-    graph: CudaGraph,
-    batch: Batch,
-    figures: Figures,
-}
-
-impl Recorded {
-    fn load(&mut self, mut batch: Batch) -> &mut Self {
-        self.batch.tensors().into_iter().zip(batch.tensors()).for_each(|(own, new)| own.copy_(new));
-        self
-    }
-
-    fn replay(&mut self) -> Figures {
-        self.graph.replay();
-        self.figures.iter().map(|(name, value)| (*name, value.shallow_clone())).collect()
-    }
-}
-
 impl Learner {
     /// Returns the mean of each figure. On a GPU, `as_graph` records one update and replays it.
     pub fn train(
@@ -65,7 +44,8 @@ impl Learner {
         as_graph: bool,
         on_update: impl FnMut(),
     ) -> Result<Vec<(&'static str, f64)>> {
-        let (device, side) = (self.world.agent.return_range.device(), self.agent().config.side);
+        let device = self.agent().device();
+        let side = self.agent().config.side;
         let is_small = self.weights.0.values().map(Tensor::numel).sum::<usize>() < SMALL_MODEL;
         tch::manual_seed(seed as i64);
         std::thread::scope(|threads| {
@@ -90,29 +70,22 @@ impl Learner {
         })
     }
 
-    /// With a stream, it captures an update.
+    /// With a stream, it replays a graph. Leaving the stream waits for its work.
     fn in_turn(
-        &self,
+        &mut self,
         batches: Receiver<Batch>,
         device: Device,
         stream: Option<OwnStream>,
         mut on_update: impl FnMut(),
     ) -> Result<Sums> {
-        let (mut recorded, mut sums) = (None::<Recorded>, Sums::default());
-        for (update, batch) in batches.into_iter().enumerate() {
-            sums.add(match (&mut recorded, &stream) {
-                (Some(recorded), _) => recorded.load(batch).replay(),
-                (None, Some(stream)) if update == WARM_UP => {
-                    let batch = batch.to(device);
-                    let (graph, figures) = CudaGraph::capture(stream, || self.update(&batch))?;
-                    recorded.insert(Recorded { graph, batch, figures }).replay()
-                }
-                _ => self.update(&batch.to(device))?,
+        let mut sums = Sums::default();
+        for batch in batches {
+            sums.add(match &stream {
+                Some(stream) => self.update_by_graph(batch, device, stream)?,
+                None => self.update(&batch.to(device))?,
             });
             on_update();
         }
-        // The graph must have finished before it is freed.
-        drop(stream);
         Ok(sums)
     }
 

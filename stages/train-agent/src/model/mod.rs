@@ -15,7 +15,7 @@ use lsi_artifacts::episodes::Spaces;
 use lsi_nn::{Init, Scope};
 pub use rssm::{Latent, Rssm};
 use serde::{Deserialize, Serialize};
-use tch::Tensor;
+use tch::{Device, Tensor};
 pub use unrolled::{Product, Unrolled};
 
 use self::codec::{Decoder, Encoder};
@@ -116,6 +116,10 @@ impl Agent {
             reward_bins: TwoHot { bins: model.bins, limit: model.bin_limit },
             interval_bins: TwoHot { bins: model.bins, limit: model.bin_limit.max(INTERVAL_LIMIT) },
         }
+    }
+
+    pub fn device(&self) -> Device {
+        self.return_range.device()
     }
 
     pub fn policy(&self, features: &Tensor) -> Categorical {

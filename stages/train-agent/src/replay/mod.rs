@@ -91,6 +91,10 @@ impl Replay {
         }
     }
 
+    pub fn clear(&mut self) {
+        *self = Self::new(&self.params);
+    }
+
     pub fn steps(&self) -> usize {
         self.steps.len()
     }
