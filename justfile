@@ -22,7 +22,7 @@ lsi *args: (build "lsi")
     set -euo pipefail
     # An argument, or a manifest that one names, may ask for an environment that we can install.
     mentions() { [[ " ${*:2} " == *" $1 "* ]] || grep -qsw -d skip -- "$1" "${@:2}" /dev/null; }
-    for environment in miniworld vizdoom; do
+    for environment in miniworld vizdoom crafter atari dmc; do
         if [[ -z ${LSI_PYTHON:-} ]] && mentions "$environment" "$@"; then
             [[ -e "{{ cache }}/python/$environment.done" ]] || just "_$environment"
             export LSI_PYTHON="{{ python }}"
@@ -45,7 +45,7 @@ lsi-audit *args: (build "lsi-audit")
     @exec "{{ bin }}/lsi-audit" "$@"
 
 # Run the tests. Arguments go to `cargo test`
-test *args: _torch (_pip "gymnasium==1.* pillow playwright pyarrow tensorboard zarr==3.*")
+test *args: _torch (_pip "gymnasium==1.* nvidia-cuda-crt==13.* pillow playwright pyarrow tensorboard zarr==3.*")
     @command -v chromium >/dev/null || just _apt chromium
     LSI_PYTHON="{{ python }}" cargo test --release --workspace --locked "$@"
 
@@ -178,15 +178,29 @@ _apt *packages:
     "${as_root[@]}" apt-get update -q >&2
     "${as_root[@]}" apt-get install -qy "$@" >&2
 
-_miniworld: (_pip "miniworld==2.1.0")
+# Installs OpenGL with apt-get, unless this Python code can draw already.
+_opengl code:
     #!/usr/bin/env bash
     set -euo pipefail
-    renders() { PYGLET_HEADLESS=true "{{ python }}" -c 'import gymnasium; gymnasium.make("miniworld:MiniWorld-OneRoom-v0")' >/dev/null; }
-    if ! renders 2>/dev/null; then
+    if ! "{{ python }}" -c "$1" &>/dev/null; then
         just _apt libegl1 libgl1 libglu1-mesa libgl1-mesa-dri
-        renders
+        "{{ python }}" -c "$1" >/dev/null
     fi
-    touch "{{ cache }}/python/miniworld.done"
+
+_miniworld: (_pip "miniworld==2.1.0")
+    @PYGLET_HEADLESS=true just _opengl 'import gymnasium; gymnasium.make("miniworld:MiniWorld-OneRoom-v0")'
+    @touch "{{ cache }}/python/miniworld.done"
 
 _vizdoom: (_pip "vizdoom==1.3.4")
     @touch "{{ cache }}/python/vizdoom.done"
+
+# With numba, making a world is fifteen times faster.
+_crafter: (_pip "crafter==1.8.3 numba")
+    @touch "{{ cache }}/python/crafter.done"
+
+_atari: (_pip "ale-py==0.12.1 gymnasium==1.*")
+    @touch "{{ cache }}/python/atari.done"
+
+_dmc: (_pip "dm_control==1.0.54")
+    @MUJOCO_GL=egl just _opengl 'from dm_control import suite; suite.load("cartpole", "balance").physics.render(8, 8)'
+    @touch "{{ cache }}/python/dmc.done"

@@ -41,6 +41,22 @@ impl Lab {
         lab
     }
 
+    /// With `odd.toml`, for the environments of `odd_envs.py`. Its agent uses no labels.
+    pub fn odd() -> Self {
+        let lab = Self::tiny();
+        lab.write(
+            "odd.toml",
+            format!("extends = ['tiny.toml', 'dreamer']\n{}", include_str!("cli/odd.toml")),
+        );
+        lab
+    }
+
+    /// One of those environments, with further settings.
+    #[track_caller]
+    pub fn run_odd(&self, name: &str, settings: &[&str]) -> Stages {
+        self.run(&[&["odd.toml", &format!("env.id=odd_envs:{name}-v0")], settings].concat())
+    }
+
     /// With `tiny.toml`, and a store from `tests/stores`.
     pub fn unpacked(archive: &str) -> Self {
         let lab = Self::tiny();

@@ -5,7 +5,9 @@ mod bridge;
 mod caching;
 mod commands;
 mod faults;
+mod figures;
 mod gc;
+mod gpu;
 mod ids;
 mod import;
 mod keys;
@@ -17,6 +19,7 @@ mod remaking;
 mod report;
 mod sharing;
 mod siglip;
+mod spaces;
 #[path = "../support.rs"]
 mod support;
 mod sweep;

@@ -139,3 +139,26 @@ fn all_that_is_missing_is_named_at_once() {
         .iter()
         .for_each(|need| assert!(message.contains(need), "{message}"));
 }
+
+#[test]
+fn death_ends_an_episode() {
+    let lab = lab();
+    let run = lab.run(&["mc.toml", "stage=collect", "collect.steps=200", "env.options.trouble=death"]);
+    let steps = lsi_artifacts::table::read::<lsi_artifacts::episodes::Step>(run.folder("collect")).unwrap();
+    // Its player dies of the first `use`.
+    assert!(steps.iter().any(|step| step.is_terminal));
+    assert!(steps.iter().all(|step| step.is_terminal == (step.action == Some(11)) && !step.is_success));
+}
+
+#[test]
+fn minecraft_gets_the_time_that_it_takes_to_close() {
+    let lab = lab();
+    lab.json(&["check-env", "mc.toml", "env.options.trouble=slow close"]);
+    assert_eq!(calls(&lab, "closed").len(), 1);
+}
+
+#[test]
+fn a_first_build_that_fails_names_its_usual_cause() {
+    let message = lab().error(&["check-env", "mc.toml", "env.options.trouble=failed build"]);
+    assert!(message.contains("finished unexpectedly") && message.contains("MixinGradle"), "{message}");
+}

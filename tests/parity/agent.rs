@@ -1,3 +1,4 @@
+use lsi_artifacts::spaces::ActionSpace;
 use lsi_nn::{Source, Weights};
 use lsi_train_agent::ModelParams;
 use lsi_train_agent::learn::{Batch, Jumps, Rows, WorldLoss};
@@ -20,6 +21,7 @@ fn config(sizes: &Value) -> AgentConfig {
         stoch: size("stoch"),
         classes: size("classes"),
         depth: size("cnn_depth"),
+        patch: None,
         units: size("units"),
         head_layers: size("head_layers") as usize,
         actor_layers: size("actor_layers") as usize,
@@ -30,7 +32,13 @@ fn config(sizes: &Value) -> AgentConfig {
         bin_limit: 20.0,
         reward_scale: 1.0,
     };
-    AgentConfig { model, actions: size("actions"), side: 64, sees_map: true }
+    AgentConfig {
+        model,
+        actions: ActionSpace::Discrete(size("actions") as usize),
+        vector: 0,
+        side: 64,
+        sees_map: true,
+    }
 }
 
 /// The small agent, and its loss on the batch. The vectors are `[sequence, time]`, and we are time-major.
@@ -62,7 +70,7 @@ impl Fixture {
         let batch = batch(&vectors);
         let losses = paper()["learning"]["losses"].clone().try_into().unwrap();
         let loss = WorldLoss::new(&agent, &batch, None, &losses, Sampling::MostLikely);
-        Self { vectors, agent, weights, loss, sequences: batch.sequences, steps: batch.actions.size()[0] }
+        Self { vectors, agent, weights, loss, sequences: batch.sequences, steps: batch.steps() }
     }
 
     fn check_steps(&self, name: &str, ours: &Tensor) {
@@ -97,12 +105,14 @@ fn batch(vectors: &Vectors) -> Batch {
             pictures: pictures.to_kind(Kind::Uint8),
             reward_seen: rows("obs_reward", "obs_reward").view(-1),
             reward: rows("reward", "reward_on_zoomed"),
-            intrinsic: rows("intrinsic", "intrinsic_on_zoomed"),
+            intrinsic: Some(rows("intrinsic", "intrinsic_on_zoomed")),
             is_terminal: rows("is_terminal", "is_terminal"),
-            is_jump: Tensor::cat(&[steps("jump"), jumps("jump").zeros_like()], 0),
+            is_jump: Some(Tensor::cat(&[steps("jump"), jumps("jump").zeros_like()], 0)),
+            vectors: Tensor::new(),
             weights: rows("reward", "reward").ones_like(),
         },
-        actions,
+        is_first: actions.lt(0),
+        actions: actions.clamp_min(0).to_kind(Kind::Float).unsqueeze(1),
         jumps: Some(Jumps {
             is_measured: jumps("is_calculated"),
             interval: jumps("jumping_steps"),
@@ -206,6 +216,7 @@ fn paired_losses_and_gradients() {
 fn the_paper_manifest_has_the_tensors_of_the_authors_checkpoints() {
     let model = paper()["model"].clone().try_into().unwrap();
     let formula = Formula::new(&json("agent_keys.json")["keys"], |key| key.replace("_orig_mod.", ""));
-    let config = AgentConfig { model, actions: 12, side: 64, sees_map: true };
+    let config =
+        AgentConfig { model, actions: ActionSpace::Discrete(12), vector: 0, side: 64, sees_map: true };
     Weights::check(&formula, |scope| Agent::new(scope, &config)).unwrap();
 }

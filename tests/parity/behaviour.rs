@@ -5,6 +5,7 @@
 
 use std::f64::consts::LN_2;
 
+use lsi_artifacts::spaces::ActionSpace;
 use lsi_nn::Weights;
 use lsi_train_agent::learn::{BehaviourLoss, Played, Rollouts};
 use lsi_train_agent::model::{Agent, AgentConfig};
@@ -32,7 +33,8 @@ impl Case {
         let defaults = quick();
         let model = ModelParams { bins: 3, bin_limit: 4f64.ln(), ..defaults.model };
         let width = model.stoch * model.classes + model.deter;
-        let config = AgentConfig { model, actions: 2, side: 16, sees_map: true };
+        let config =
+            AgentConfig { model, actions: ActionSpace::Discrete(2), vector: 0, side: 16, sees_map: true };
         let (agent, weights) =
             Weights::initialise(0, Device::Cpu, |scope| Agent::new(scope, &config)).unwrap();
         drop(weights.0[CRITIC_BIAS].set_requires_grad(true));
@@ -43,7 +45,7 @@ impl Case {
         let rollouts = Rollouts {
             features: Tensor::zeros([times + 1, count, width], floats),
             logits: Tensor::zeros([times, count, 2], floats).set_requires_grad(true),
-            actions: Tensor::arange(count, (Kind::Int64, Device::Cpu)).remainder(2).repeat([times, 1]),
+            actions: Tensor::arange(count, floats).remainder(2).repeat([times, 1]).unsqueeze(2),
             jumped: reward.zeros_like(),
             end: reward.zeros_like(),
             interval: reward.ones_like(),
@@ -64,8 +66,14 @@ impl Case {
 
     /// Also computes the gradients.
     fn losses(&self) -> BehaviourLoss {
-        let unused = Played { actions: Tensor::new(), reward: Tensor::new() };
-        let loss = BehaviourLoss::new(&self.agent, &self.rollouts, &unused, &self.learning);
+        let unused = Played { actions: Tensor::new(), goes_on: Tensor::new(), reward: Tensor::new() };
+        let loss = BehaviourLoss::new(
+            &self.agent,
+            &self.rollouts,
+            &unused,
+            &self.learning,
+            &Tensor::from(self.learning.entropy as f32),
+        );
         (&loss.actor + &loss.critic).backward();
         loss
     }

@@ -2,6 +2,7 @@
 
 use lsi_artifacts::episodes::{Episode, Step};
 use lsi_artifacts::pairs::{Decision, Evidence, JumpPair, Pairs, Views};
+use lsi_artifacts::spaces::ActionSpace;
 use lsi_artifacts::table;
 use lsi_nn::{Weights, tensors};
 use lsi_relabel::Rules;
@@ -9,7 +10,7 @@ use lsi_relabel::intrinsic::{Form, Payer};
 use lsi_relabel::pairing::{Opening, Trajectory};
 use lsi_train_agent::learn::Muon;
 use lsi_train_agent::learn::{Batch, Played};
-use lsi_train_agent::model::{Agent, AgentConfig};
+use lsi_train_agent::model::{ActionLayout, Agent, AgentConfig};
 use lsi_train_agent::{Draws, Exploration, Params, Replay, calibrate};
 use lsi_vision::{Frame, Size};
 use tch::{Device, Kind, Tensor};
@@ -27,13 +28,14 @@ fn the_entropy_bonus_halves_down_to_its_floor() {
     let mut params = Params { round: 500, ..quick() };
     params.learning.entropy = 0.75;
     params.learning.exploration = Exploration { entropy: 4.0, half_life: 1000 };
-    assert_eq!([0, 2, 4, 6].map(|round| params.learning_in(round).entropy), [4.0, 2.0, 1.0, 0.75]);
+    assert_eq!([0, 2, 4, 6].map(|round| params.entropy_bonus_in(round)), [4.0, 2.0, 1.0, 0.75]);
 }
 
 /// One sequence of four steps, whose third starts a new episode.
 fn played() -> Played {
     Played {
-        actions: Tensor::from_slice(&[0i64, -1, 1]).view([3, 1]),
+        actions: Tensor::from_slice(&[0f32, 0.0, 1.0]).view([3, 1, 1]),
+        goes_on: Tensor::from_slice(&[true, false, true]).view([3, 1]),
         reward: Tensor::from_slice(&[1f32, 99.0, 2.0]).view([3, 1]),
     }
 }
@@ -49,9 +51,11 @@ fn real_returns_stop_at_an_episodes_end_and_lean_on_imagined_ones() {
 
 #[test]
 fn only_real_actions_that_beat_the_critic_are_imitated() {
-    let probs = Tensor::from_slice(&[0.25f32, 0.75]).repeat([3, 1, 1]);
+    // With the share that is uniform, the chances are 0.2525 and 0.7475.
+    let logits = Tensor::from_slice(&[0.25f32, 0.75]).log().repeat([3, 1, 1]);
+    let policy = ActionLayout::new(&ActionSpace::Discrete(2)).distribution(&logits);
     let advantages = Tensor::from_slice(&[3f32, 99.0, -99.0]).view([3, 1]);
-    assert!((played().imitation_loss(&probs, &advantages).double_value(&[]) - 4f64.ln()).abs() < 1e-6);
+    assert!((played().imitation_loss(&policy, &advantages).double_value(&[]) + 0.2525f64.ln()).abs() < 1e-6);
 }
 
 #[test]
@@ -85,14 +89,29 @@ fn muon_steps_about_as_far_along_a_faint_direction_as_along_a_strong_one() {
     for shape in [[2, 4], [4, 2]] {
         let weight = Tensor::zeros(shape, (Kind::Float, Device::Cpu));
         let weights = Weights([("weight".to_owned(), weight.shallow_clone())].into());
-        let muon = Muon::new(&weights, &weights);
+        let muon = Muon::new(&weights, &weights, None);
         weight.diagonal(0, 0, 1).dot(&Tensor::from_slice(&[30f32, -1.0])).backward();
-        assert_eq!(muon.step(1.0).unwrap().len(), 1);
+        assert_eq!(muon.step(1.0, false).unwrap().len(), 1);
         // A whole step is 0.4 times the root of the longer side.
         let moved = tensors::to_vec(&(weight.detach().diagonal(0, 0, 1) / 0.8));
         assert!((-1.25..-0.65).contains(&moved[0]) && (0.65..1.25).contains(&moved[1]), "{moved:?}");
-        assert!(muon.step(1.0).unwrap().is_empty(), "the gradient was used up");
+        assert!(muon.step(1.0, false).unwrap().is_empty(), "the gradient was used up");
     }
+}
+
+#[test]
+fn muon_in_blocks_steps_each_block_as_if_it_were_alone() {
+    let gradient = Tensor::randn([16, 20], (Kind::Float, Device::Cpu));
+    let stepped = |gradient: &Tensor, block, side_by_side| {
+        let weight = gradient.zeros_like();
+        let weights = Weights([("weight".to_owned(), weight.shallow_clone())].into());
+        let muon = Muon::new(&weights, &weights, block);
+        (&weight * gradient).sum(Kind::Float).backward();
+        muon.step(1.0, side_by_side).unwrap();
+        weight.detach()
+    };
+    let halves: Vec<Tensor> = gradient.chunk(2, 0).iter().map(|half| stepped(half, None, false)).collect();
+    assert!(stepped(&gradient, Some(10), true).allclose(&Tensor::cat(&halves, 0), 0.0, 1e-4, false));
 }
 
 fn grey(shades: impl Iterator<Item = u8>) -> Views {
@@ -113,6 +132,16 @@ fn episode(shades: &[u8]) -> Pairs {
     }
 }
 
+fn config() -> AgentConfig {
+    AgentConfig {
+        model: quick().model,
+        actions: ActionSpace::Discrete(1),
+        vector: 0,
+        side: SIZE.width,
+        sees_map: true,
+    }
+}
+
 /// A replay with batches of 100 sequences of 4 steps.
 fn replay(sets: &[Pairs], change: impl FnOnce(&mut Params)) -> Replay {
     let mut params = quick();
@@ -129,7 +158,7 @@ fn shades(batch: &Batch) -> Vec<f32> {
 }
 
 fn sampled(sets: &[Pairs], change: impl FnOnce(&mut Params)) -> Vec<f32> {
-    shades(&replay(sets, change).batches(SIZE.width, 0).next().unwrap())
+    shades(&replay(sets, change).batches(&config(), 0).next().unwrap())
 }
 
 /// How many of the sequences hold a frame of `shade`.
@@ -168,9 +197,9 @@ fn draws_do_not_make_discoveries_and_common_rewards_look_likelier() {
 fn an_onward_sequence_follows_its_own_end_and_keeps_its_action() {
     let draws = Draws { promising: 0.0, rewarded: 0.0, onward: 0.5 };
     let replay = replay(&[episode(&Vec::from_iter(0..250))], |params| params.learning.draws = draws);
-    let batches: Vec<Batch> = replay.batches(SIZE.width, 0).take(2).collect();
+    let batches: Vec<Batch> = replay.batches(&config(), 0).take(2).collect();
     let onward =
-        |batch: &Batch| Vec::from_iter((0..100).filter(|row| batch.actions.int64_value(&[*row]) >= 0));
+        |batch: &Batch| Vec::from_iter((0..100).filter(|row| batch.is_first.int64_value(&[*row]) == 0));
     assert!(onward(&batches[0]).is_empty() && (35..65).contains(&onward(&batches[1]).len()));
     let (before, after) = (shades(&batches[0]), shades(&batches[1]));
     assert!(onward(&batches[1]).iter().all(|row| after[*row as usize] == before[300 + *row as usize] + 1.0));
@@ -184,10 +213,10 @@ fn a_real_landing_is_where_the_jump_was_reached_or_else_sixteen_steps_on() {
         pairs.evidence.iter_mut().for_each(|step| step.intrinsic = 0.5);
         pairs.steps[usize::from(steps)].is_first = true;
         let replay = replay(&[pairs], |params| params.real_landings = real_landings);
-        let batch = replay.batches(SIZE.width, 0).next().unwrap();
+        let batch = replay.batches(&config(), 0).next().unwrap();
         let jumps = batch.jumps.as_ref().unwrap();
         let [interval, between] = [&jumps.interval, &jumps.reward_between].map(|row| tensors::to_vec(row)[0]);
-        [shades(&batch)[400], interval, between, tensors::to_vec(&batch.rows.intrinsic)[400]]
+        [shades(&batch)[400], interval, between, tensors::to_vec(batch.rows.intrinsic.as_ref().unwrap())[400]]
     };
     assert_eq!(landing(Some(2), true, 19), [2.0, 2.0, 0.0, 7.0]);
     assert_eq!(landing(None, true, 19), [16.0, 16.0, 0.5, 0.5]);
@@ -200,7 +229,7 @@ fn a_real_landing_is_where_the_jump_was_reached_or_else_sixteen_steps_on() {
 fn calibration_sets_an_untrained_agents_zeros_beside_the_real_returns() {
     let mut params = quick();
     (params.model.reward_scale, params.learning.gamma) = (8.0, 0.5);
-    let config = AgentConfig { model: params.model.clone(), actions: 1, side: SIZE.width, sees_map: true };
+    let config = AgentConfig { model: params.model.clone(), ..config() };
     let (agent, weights) = Weights::initialise(0, Device::Cpu, |scope| Agent::new(scope, &config)).unwrap();
     // With weights of 1, the jump head always fires.
     for weight in weights.under("_wm.heads.jump.").0.values() {

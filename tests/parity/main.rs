@@ -1,8 +1,10 @@
 //! Our arithmetic against outputs of the authors' code. `vectors/README.md` defines every figure.
 //! `LSI_PARITY_DIR` names another folder of vectors.
 
+mod actions;
 mod agent;
 mod behaviour;
+mod cuda_graph;
 mod fused;
 mod jump;
 mod learning;

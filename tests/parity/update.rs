@@ -1,6 +1,6 @@
 //! Whole updates on the CPU: in mixed precision, and in the form that a CUDA graph needs.
 
-use lsi_native::CudaGraph;
+use lsi_artifacts::spaces::ActionSpace;
 use lsi_nn::{Placement, Weights};
 use lsi_train_agent::learn::{Batch, Figures, Jumps, Learner, Rows, WorldLoss};
 use lsi_train_agent::model::{Agent, AgentConfig, Latent, Sampling};
@@ -31,12 +31,14 @@ fn batch(jumps: i64) -> Batch {
             pictures: whole(256, 20 * 1024).to_kind(Kind::Uint8).view([20, 16, 16, 4]),
             reward_seen: floats(20),
             reward: floats(20),
-            intrinsic: floats(20),
+            vectors: floats(40).view([20, 2]),
+            intrinsic: Some(floats(20)),
             is_terminal: floats(20).zero_(),
-            is_jump: floats(20).round(),
+            is_jump: Some(floats(20).round()),
             weights: Tensor::arange(20, (Kind::Int64, Device::Cpu)).lt(16 + jumps).to_kind(Kind::Float),
         },
-        actions: whole(4, 16) - 1,
+        actions: Tensor::stack(&[whole(3, 16).to_kind(Kind::Float), floats(16)], 1),
+        is_first: whole(4, 16).eq(0),
         jumps: Some(Jumps {
             sources: whole(16, 4),
             is_measured: floats(4).round(),
@@ -48,7 +50,8 @@ fn batch(jumps: i64) -> Batch {
 
 fn learner(placement: Placement) -> Learner {
     let Params { model, learning, .. } = quick();
-    let config = AgentConfig { model, actions: 3, side: 16, sees_map: true };
+    let actions = ActionSpace::Compound { choices: vec![3], reals: 1 };
+    let config = AgentConfig { model, actions, vector: 2, side: 16, sees_map: true };
     let (_, weights) = Weights::initialise(0, Device::Cpu, |scope| Agent::new(scope, &config)).unwrap();
     Learner::new(&config, weights, &Learning { batch: 4, ..learning }, placement).unwrap()
 }
@@ -80,7 +83,7 @@ fn a_sequence_that_carries_on_has_the_states_of_one_that_was_never_split() {
         WorldLoss::new(learner.agent(), batch, carried, &losses, Sampling::MostLikely).states
     };
     let mut batch = batch(0);
-    drop(batch.actions.narrow(0, 8, 4).fill_(0));
+    drop(batch.is_first.narrow(0, 8, 4).fill_(0));
     let whole = states(&batch, None);
     batch.jumps = None;
     batch.tensors().into_iter().for_each(|rows| *rows = rows.narrow(0, 8, 8));
@@ -109,17 +112,4 @@ fn an_update_has_fixed_shapes_and_reads_nothing_back() {
         );
     }
     assert!(lsi_native::trace(|| assert!(Tensor::from(1.0).double_value(&[]) > 0.0)).contains("aten::item"));
-}
-
-#[test]
-fn libtorch_has_the_symbols_of_a_cuda_graph() {
-    let library = concat!(env!("LSI_LIBTORCH"), "/libtorch_cuda.so");
-    let listed =
-        std::process::Command::new("nm").args(["--dynamic", "--defined-only", library]).output().unwrap();
-    let listed = String::from_utf8(listed.stdout).unwrap();
-    assert!(
-        CudaGraph::SYMBOLS
-            .iter()
-            .all(|symbol| listed.contains(&format!(" T {}\n", symbol.to_str().unwrap())))
-    );
 }

@@ -58,8 +58,6 @@ class Corridor(gymnasium.Env):
             frame[:4] = np.random.default_rng().integers(256, size=(4, 36, 3))
         if self.trouble == "vast":
             return np.zeros((1, 5000, 3), np.uint8)
-        if self.trouble == "dictionary":
-            return {"screen": frame.transpose(2, 0, 1), "health": np.zeros(1)}
         return frame
 
 

@@ -4,22 +4,14 @@ use lsi_vision::{Frame, Plane};
 use serde::{Deserialize, Serialize};
 
 use crate::array::Field;
+use crate::extras::Extras;
+use crate::spaces::Action;
 use crate::table::Row;
 
 /// `[step, height, width, RGB]`
 pub const FRAMES: Field<u8> = Field::new("frames.zarr");
 /// `[step, height, width]`: 1 on the target. Only the built-in world knows it, and only measuring reads it.
 pub const TRUTH: Field<u8> = Field::new("truth.zarr");
-/// Holds [`Spaces`].
-pub const SPACES: &str = "env.json";
-
-/// What an agent must know of an environment.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Spaces {
-    pub actions: usize,
-    /// The most ticks that an episode lasts.
-    pub limit: u32,
-}
 
 /// One frame, with the action and the reward that led to it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -29,6 +21,7 @@ pub struct Step {
     pub step: u32,
     /// The environment's own steps so far. A repeated move takes several.
     pub tick: u32,
+    /// Unset at a reset, and where it takes more than one integer.
     pub action: Option<u32>,
     pub reward: f32,
     pub is_first: bool,
@@ -52,11 +45,26 @@ pub struct Episode {
     pub truth: Vec<Vec<u8>>,
     /// The affordance map of each frame.
     pub maps: Vec<Plane>,
+    pub extras: Extras,
+    /// Whether the environment, or the manifest, says what success is.
+    pub is_judged: bool,
+    /// Whether the environment crashed after its last step.
+    pub has_crashed: bool,
 }
 
 impl Episode {
     pub fn last(&self) -> &Step {
         self.steps.last().expect("an episode starts with its reset")
+    }
+
+    /// The one that led to its last step.
+    pub fn last_action(&self) -> Option<Action> {
+        self.extras.action(self.last(), self.steps.len() - 1)
+    }
+
+    /// The sum of its rewards.
+    pub fn episode_return(&self) -> f32 {
+        self.steps.iter().map(|step| step.reward).sum()
     }
 
     pub fn content_hash(&self) -> EpisodeHash {
@@ -66,6 +74,9 @@ impl Episode {
                 .update(&step.action.unwrap_or(u32::MAX).to_le_bytes())
                 .update(&step.reward.to_le_bytes())
                 .update(&frame.pixels);
+        }
+        for numbers in self.extras.actions.iter().chain(&self.extras.vectors) {
+            hasher.update(bytemuck::cast_slice(numbers));
         }
         hasher.finalize()
     }
@@ -77,10 +88,14 @@ pub struct Outcome {
     /// `agent` or `random`.
     pub policy: String,
     pub episode: u32,
-    pub success: bool,
+    /// Unset if nothing says what success is.
+    pub success: Option<bool>,
     pub steps: u32,
     pub ticks: u32,
     pub reward: f32,
+    /// It then counts as a failure, with the rewards that it had.
+    #[serde(default)]
+    pub crashed: bool,
 }
 
 impl Row for Outcome {

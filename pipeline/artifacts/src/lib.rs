@@ -5,11 +5,13 @@
 
 pub mod array;
 pub mod episodes;
+pub mod extras;
 pub mod files;
 pub mod labels;
 pub mod landing;
 pub mod metrics;
 pub mod pairs;
+pub mod spaces;
 pub mod statistics;
 pub mod table;
 pub mod verdicts;

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::array::Field;
 use crate::episodes::{EpisodeHash, FRAMES, Step};
+use crate::extras::Extras;
 use crate::files;
 use crate::table::{self, Row};
 
@@ -24,7 +25,7 @@ const SHARD_ROWS: usize = 1024;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Decision {
-    /// Imported episodes do not say why a step is no pair.
+    /// Imported episodes do not say why a step is no pair, and those without labels have no pairs.
     #[default]
     Unknown,
     BelowThreshold,
@@ -95,7 +96,8 @@ pub struct ShortPair {
     pub episode: u32,
     pub step: u32,
     pub row: u32,
-    pub action: u32,
+    /// Unset where it takes more than one integer.
+    pub action: Option<u32>,
     pub reward: f32,
     pub intrinsic: f32,
     pub is_terminal: bool,
@@ -185,6 +187,7 @@ pub struct Views {
 #[derive(Clone, Debug, Default)]
 pub struct Pairs {
     pub steps: Vec<Step>,
+    pub extras: Extras,
     pub evidence: Vec<Evidence>,
     pub views: Views,
     pub jumps: Vec<JumpPair>,
@@ -223,6 +226,7 @@ impl Pairs {
 
     pub fn write(&self, folder: &Path, size: Size) -> Result<()> {
         table::write(folder, &self.steps)?;
+        self.extras.write(folder, self.steps.len(), SHARD_ROWS)?;
         table::write(folder, &self.evidence)?;
         table::write(folder, &self.short_pairs())?;
         table::write(folder, &self.measured_jumps())?;
@@ -244,6 +248,7 @@ impl Pairs {
             })
         };
         Ok(Self {
+            extras: Extras::read(folder, 0..steps.len())?,
             evidence: table::read(folder)?,
             views: views(FRAMES, MAPS, steps.len())?,
             zoomed: views(ZOOMED_FRAMES, ZOOMED_MAPS, jumps.len())?,
@@ -285,16 +290,15 @@ impl Pairs {
     fn short_pairs(&self) -> Vec<ShortPair> {
         let arrivals = self.steps.iter().zip(&self.evidence).skip(1).zip(0..);
         arrivals
-            .filter_map(|((to, evidence), row)| {
-                Some(ShortPair {
-                    action: to.action?,
-                    episode: to.episode,
-                    step: to.step - 1,
-                    row,
-                    reward: to.reward,
-                    intrinsic: evidence.intrinsic,
-                    is_terminal: to.is_terminal,
-                })
+            .filter(|((to, _), _)| !to.is_first)
+            .map(|((to, evidence), row)| ShortPair {
+                action: to.action,
+                episode: to.episode,
+                step: to.step - 1,
+                row,
+                reward: to.reward,
+                intrinsic: evidence.intrinsic,
+                is_terminal: to.is_terminal,
             })
             .collect()
     }

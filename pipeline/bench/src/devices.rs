@@ -83,7 +83,7 @@ fn outputs(placement: Placement) -> Result<[(&'static str, Vec<f32>); 4]> {
     let (agent, weights) = fixtures::agent(&manifest, placement)?;
     let weights: Vec<_> =
         weights.under(WORLD_MODEL).0.values().map(|weight| weight.set_requires_grad(true)).collect();
-    let batch = fixtures::replay(&manifest)?.batches(agent.config.side, 0).next().expect("batches never end");
+    let batch = fixtures::replay(&manifest)?.batches(&agent.config, 0).next().expect("batches never end");
     let loss = WorldLoss::new(
         &agent,
         &batch.to(placement.device),

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use lsi_artifacts::episodes::{Episode, Step};
 use lsi_artifacts::pairs::{Evidence, JumpPair, Pairs, Views};
+use lsi_artifacts::spaces::ActionSpace;
 use lsi_env::{Budget, Purpose, RandomPolicy, Worlds};
 use lsi_nn::{Placement, Weights};
 use lsi_run::Manifest;
@@ -13,7 +14,7 @@ use lsi_train_agent::model::{Agent, AgentConfig};
 use lsi_train_unet::{Architecture, Mapper, Network};
 use lsi_vision::Size;
 
-const ACTIONS: usize = 12;
+const ACTIONS: ActionSpace = ActionSpace::Discrete(12);
 
 /// As much imagination as the authors' code has when a tenth of the rows are zoomed and 5% of the states flagged.
 pub const PAPER: [&str; 2] = ["paper", "train-agent.learning={jump_pairs=52,restarts=214}"];
@@ -61,9 +62,9 @@ pub fn replay(manifest: &Manifest) -> Result<Replay> {
     Ok(replay)
 }
 
-fn config(manifest: &Manifest) -> AgentConfig {
+pub fn config(manifest: &Manifest) -> AgentConfig {
     let (model, side) = (manifest.train_agent.model.clone(), manifest.relabel.rules.size);
-    AgentConfig { model, actions: ACTIONS as i64, side, sees_map: true }
+    AgentConfig { model, actions: ACTIONS, vector: 0, side, sees_map: true }
 }
 
 pub fn agent(manifest: &Manifest, placement: Placement) -> Result<(Agent, Weights)> {

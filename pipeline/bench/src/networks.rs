@@ -50,7 +50,8 @@ pub(crate) fn act(device: Device, repeats: usize) -> Result<Timing> {
     let env = manifest.environment()?;
     let (scorer, prompt) = fixtures::mineclip(placement)?;
     let (agent, _) = fixtures::agent(&manifest, placement)?;
-    let mut policy = AgentPolicy::new(agent, fixtures::swin(&prompt, placement)?, env.spaces()?, 0)?;
+    let mut policy =
+        AgentPolicy::new(agent, Some(fixtures::swin(&prompt, placement)?.into()), &env.spaces()?, 0)?;
     let mapper = fixtures::swin(&prompt, placement)?;
     let mut labeller =
         Labeller::new(mapper, Some((scorer, prompt)), manifest.relabel.rules.clone(), Default::default());

@@ -20,7 +20,8 @@ pub(crate) fn store(repeats: usize) -> Result<Timing> {
     (0..11 * REPLAY_STEPS / 10 / pairs.steps.len()).for_each(|_| replay.push(&pairs));
     let grown = (memory("VmRSS")? - before) as f64;
     let seconds = {
-        let mut batches = replay.batches(side, 0);
+        let config = fixtures::config(&manifest);
+        let mut batches = replay.batches(&config, 0);
         median_of(repeats, |_| Ok(batches.next().into_iter().count()))?
     };
     let mut details = vec![

@@ -29,6 +29,11 @@ pub fn figures(summary: &Value) -> String {
         match value {
             Value::Number(number) if number.is_f64() => format!("{:.3}", number.as_f64().unwrap_or_default()),
             Value::Array(items) => items.iter().map(rounded).collect::<Vec<_>>().join(" to "),
+            Value::Object(parts) => parts
+                .iter()
+                .map(|(name, part)| format!("{name} {}", rounded(part)))
+                .collect::<Vec<_>>()
+                .join(", "),
             other => other.to_string(),
         }
     }

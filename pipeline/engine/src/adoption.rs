@@ -53,8 +53,8 @@ impl Adoptions {
     }
 }
 
-/// Then the descendant's lineage counts, and not its own: another run may have made the same bytes first.
-fn is_ancestor(artifact: &Artifact, chosen: &[(String, Artifact)]) -> bool {
+/// Whether one of the `chosen` was made from it. Then the descendant's lineage counts, and not its own: another run may have made the same bytes first.
+pub fn is_ancestor(artifact: &Artifact, chosen: &[(String, Artifact)]) -> bool {
     chosen.iter().any(|(_, other)| other.provenance.lineage.get(&artifact.name) == Some(&artifact.id))
 }
 

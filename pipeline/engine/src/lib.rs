@@ -22,7 +22,7 @@ mod store;
 #[cfg(test)]
 mod tests;
 
-pub use adoption::Adoptions;
+pub use adoption::{Adoptions, is_ancestor};
 pub use batch::Lane;
 pub use digest::ArtifactId;
 pub use execute::{Machine, run, run_lane};

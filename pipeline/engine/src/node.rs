@@ -11,7 +11,7 @@ use crate::{Job, Layout, Needs, NodeId, Rounding};
 
 type Work = Box<dyn Fn(&Job) -> Result<()>>;
 type HeadStart = Box<dyn Fn(&Job)>;
-type Finder = Rc<dyn Fn() -> Result<Option<String>>>;
+type Finder = Rc<dyn Fn() -> Option<String>>;
 type Check = Box<dyn Fn() -> Result<()>>;
 
 /// One cached computation: a named node, which users see, or a part of one, such as a shard or a round.

@@ -75,7 +75,7 @@ impl Outside {
             outside.files.entry(key.clone()).or_default().push(hash);
         }
         for (key, find) in &node.found_params {
-            outside.params.extend(find()?.map(|value| (key.clone(), value.into())));
+            outside.params.extend(find().map(|value| (key.clone(), value.into())));
         }
         Ok(outside)
     }

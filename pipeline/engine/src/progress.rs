@@ -23,15 +23,18 @@ impl Progress {
         let template = match amount {
             0 => "{prefix:>12.bold} {spinner} {wide_msg}".to_owned(),
             _ => format!(
-                "{{prefix:>12.bold}} {{bar:20}} {{pos}}/{{len}} {unit}, {{rate}}/s, ETA {{eta}} {{wide_msg}}"
+                "{{prefix:>12.bold}} {{bar:20}} {{pos}}/{{len}} {unit}, {{rate}}/s, ETA {{left}} {{wide_msg}}"
             ),
         };
-        let style = ProgressStyle::with_template(&template).expect("the template is fixed").with_key(
-            "rate",
-            |state: &ProgressState, out: &mut dyn std::fmt::Write| {
-                write!(out, "{:.1}", state.per_sec()).unwrap_or(())
-            },
-        );
+        let style = ProgressStyle::with_template(&template)
+            .expect("the template is fixed")
+            .with_key("left", |state: &ProgressState, out: &mut dyn std::fmt::Write| {
+                write!(out, "{}", time_left(state.elapsed(), state.pos(), state.len().unwrap_or(0)))
+                    .unwrap_or(())
+            })
+            .with_key("rate", |state: &ProgressState, out: &mut dyn std::fmt::Write| {
+                write!(out, "{:.1}", state.pos() as f64 / state.elapsed().as_secs_f64()).unwrap_or(())
+            });
         let bar = ProgressBar::with_draw_target(Some(amount as u64), target)
             .with_style(style)
             .with_prefix(name.to_owned())
@@ -50,9 +53,9 @@ impl Progress {
             *last_line = Instant::now();
             let (done, all) = (bar.position(), bar.length().unwrap_or(0));
             let rate = done as f64 / bar.elapsed().as_secs_f64();
-            let eta = HumanDuration(bar.eta());
+            let eta = time_left(bar.elapsed(), done, all);
             eprintln!(
-                "{}: {done}/{all} {}, {rate:.1}/s, ETA {eta:#} {}",
+                "{}: {done}/{all} {}, {rate:.1}/s, ETA {eta} {}",
                 bar.prefix(),
                 self.unit,
                 bar.message()
@@ -68,5 +71,13 @@ impl Progress {
         // The bar is locked while it is suspended, so its prefix is read first.
         let name = self.bar.prefix();
         self.bar.suspend(|| eprintln!("{name}: {line}"));
+    }
+}
+
+/// At the mean rate so far. The recent rate swings, since a round acts for a while and counts nothing.
+fn time_left(elapsed: Duration, done: u64, all: u64) -> String {
+    match done {
+        0 => "?".to_owned(),
+        _ => format!("{:#}", HumanDuration(elapsed.mul_f64(all.saturating_sub(done) as f64 / done as f64))),
     }
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use lsi_engine::Store;
-use lsi_env::{Kind, Params};
+use lsi_env::Params;
 use serde::{Deserialize, Serialize};
 
 /// A key that names no source stands for these, as they are what format 1 began with.
@@ -41,11 +41,7 @@ impl Sources {
     }
 
     pub fn of(&self, params: &Params) -> Option<String> {
-        let id = match params.kind {
-            Kind::Voxel => return None,
-            Kind::Minedojo => "minedojo:",
-            Kind::Gymnasium => params.id.as_deref()?,
-        };
+        let id = &params.code()?;
         let question = format!("{} {id} {:?}", params.interpreter(), params.variables);
         let find =
             || ask_python(params, id).map(|found| self.remember(id, found)).or_else(|| self.recall(id));

@@ -48,6 +48,8 @@ pub fn examine_all(
     images.iter().try_for_each(|image| picture::load(Path::new(image)).map(drop))?;
     fs::create_dir_all(out).with_context(|| format!("cannot create {}", out.display()))?;
 
+    // These maps are wanted even if the manifest's agent sees none.
+    manifest.train_agent.map = true;
     let map_of = mapper(&planner, &mut manifest, use_unet)?;
     manifest.stage = "relabel".to_owned();
     let thresholds = match folder(session, &planner.status(&manifest)?.stages, "relabel")? {

@@ -62,7 +62,8 @@ impl<'a> Planner<'a> {
         }
         self.session.announce_device()?;
         capacity::check(self.session, status.needs)?;
-        let trains_mini = manifest.scorer.is_mini() && graph.adopted("scorer").is_none();
+        let trains_mini =
+            manifest.scorer.is_mini() && graph.named("scorer").is_some() && graph.adopted("scorer").is_none();
         if trains_mini && manifest.env.kind != Kind::Voxel {
             eprintln!(
                 "warning: the `mini` scorer knows only the built-in world; the `gymnasium` manifest uses SigLIP"
@@ -91,7 +92,7 @@ impl<'a> Planner<'a> {
         graph.precision = (precision != Precision::Auto).then(|| precision.name());
 
         let (sources, params) = (self.sources.clone(), manifest.env.clone());
-        let env = manifest.environment()?.with_source(move || Ok(sources.of(&params)));
+        let env = manifest.environment()?.with_source(move || sources.of(&params));
         wire(&mut graph, manifest, Rc::new(env), self.session.device, may_download)?;
         let target = graph.named(&manifest.stage).expect("every stage is in the graph");
         Ok(Pipeline { status: lsi_engine::status(&graph, target)?, graph, target })

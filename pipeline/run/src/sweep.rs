@@ -36,7 +36,9 @@ impl Sweep {
     }
 
     pub fn has_figures(&self) -> bool {
-        self.groups.iter().any(|group| group.success_rate.is_some() || group.area.is_some())
+        self.groups.iter().any(|group| {
+            group.mean_return.is_some() || group.area.is_some() || !group.return_curve.is_empty()
+        })
     }
 
     /// `words` are those that the sweep was given.

@@ -5,7 +5,7 @@
 use std::rc::Rc;
 
 use anyhow::{Result, ensure};
-use lsi_artifacts::episodes::SPACES;
+use lsi_artifacts::spaces::SPACES;
 use lsi_engine::{Graph, NodeId, Sharded};
 use lsi_env::{Actor, Environment};
 use lsi_nn::DeviceChoice;
@@ -33,7 +33,8 @@ pub(crate) fn wire(
         true => wiring.add_episodes("rollouts", manifest.relabel.steps)?,
         false => collect.clone(),
     };
-    let models = wiring.add_labeller(&collect)?;
+    let models = manifest.makes_labels().then(|| wiring.add_labeller(&collect)).transpose()?;
+    let models = models.filter(|_| manifest.train_agent.uses_labels());
     let pairs = lsi_relabel::add(
         wiring.graph.with_code(code!("relabel")),
         &manifest.relabel,
@@ -56,7 +57,8 @@ impl Wiring<'_> {
     fn steps_to_collect(&self) -> Result<usize> {
         let Manifest { collect, zoom, relabel, train_unet, .. } = self.manifest;
         let has_unet = self.graph.adopted("train-unet").is_some() || train_unet.updates == 0;
-        let steps = if has_unet { relabel.steps } else { relabel.steps.max(zoom.steps_needed()) };
+        let zooms = self.manifest.makes_labels() && !has_unet;
+        let steps = if zooms { relabel.steps.max(zoom.steps_needed()) } else { relabel.steps };
         ensure!(
             steps <= MOST_STEPS,
             "`zoom.frames` times `zoom.every` is {steps} steps, and the limit is 100 million"
@@ -144,7 +146,7 @@ impl Wiring<'_> {
     }
 
     /// `train-agent` and `evaluate`.
-    fn add_agent(self, pairs: NodeId, models: Models) -> Result<()> {
+    fn add_agent(self, pairs: NodeId, models: Option<Models>) -> Result<()> {
         let Self { graph, manifest, env, device, .. } = self;
         let inputs = lsi_train_agent::Inputs {
             pairs,
@@ -160,7 +162,7 @@ impl Wiring<'_> {
             device,
         )?;
 
-        let inputs = lsi_evaluate::Inputs { agent, unet: models.unet, prompt: models.prompt, env };
+        let inputs = lsi_evaluate::Inputs { agent, models, env };
         let played =
             lsi_evaluate::add_play(graph.with_code(code!("evaluate")), &manifest.evaluate, &inputs, device);
         lsi_report::add(

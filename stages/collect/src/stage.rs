@@ -1,7 +1,9 @@
 use std::rc::Rc;
 
 use anyhow::Result;
-use lsi_artifacts::episodes::{Episode, FRAMES, SPACES, Step, TRUTH};
+use lsi_artifacts::episodes::{Episode, FRAMES, Step, TRUTH};
+use lsi_artifacts::extras::EXTRAS;
+use lsi_artifacts::spaces::SPACES;
 use lsi_artifacts::{SUMMARY, files, table};
 use lsi_engine::{Graph, Job, Layout, Needs, Node, NodeId, Rounding, Sharded};
 use lsi_env::{Actor, Budget, Environment, Purpose, Worlds, derive_seed};
@@ -65,6 +67,9 @@ pub fn add(
             for array in [FRAMES, TRUTH].iter().filter(|array| array.is_in(parts[0])) {
                 array.join(&parts, out, shard_rows)?;
             }
+            for array in EXTRAS.iter().filter(|array| array.is_in(parts[0])) {
+                array.join(&parts, out, shard_rows)?;
+            }
             files::link_each(parts[0], out, &[SPACES])?;
             let steps = table::join::<Step>(&parts, out)?;
             let count = |is: fn(&&Step) -> bool| steps.iter().filter(is).count();
@@ -92,6 +97,7 @@ fn write_shard(
         all.steps.extend(episode.steps);
         all.frames.extend(episode.frames);
         all.truth.extend(episode.truth);
+        all.extras.append(episode.extras);
     }
     all.steps[rows - 1].is_last = true;
     table::write(job.out(), &all.steps[..rows])?;
@@ -99,6 +105,7 @@ fn write_shard(
     if let Some(truth) = all.truth.get(..rows) {
         TRUTH.write_masks(job.out(), env.size(), shard_rows, truth)?;
     }
+    all.extras.write(job.out(), rows, shard_rows)?;
     job.advance(rows);
     files::write_json(&job.out().join(SPACES), &env.spaces()?)
 }

@@ -22,6 +22,7 @@ pub struct Clip {
     /// Among the evaluation's episodes, from 1.
     pub number: usize,
     pub is_success: bool,
+    pub has_crashed: bool,
     pub episode_return: f32,
     /// Of each frame.
     pub steps: Vec<u32>,
@@ -40,7 +41,8 @@ impl Clip {
         Self {
             number: index + 1,
             is_success: episode.last().is_success,
-            episode_return: episode.steps.iter().map(|step| step.reward).sum(),
+            has_crashed: episode.has_crashed,
+            episode_return: episode.episode_return(),
             steps: rows().map(|row| episode.steps[row].step).collect(),
             ticks: rows().map(|row| episode.steps[row].tick).collect(),
             frames: rows().map(|row| episode.frames[row].clone()).collect(),
@@ -68,23 +70,24 @@ impl Shown {
     pub fn write(self, folder: &Path) -> Result<()> {
         let clips: Vec<Clip> = self.0.into_iter().flat_map(BTreeMap::into_values).collect();
         files::write_json(&folder.join(CLIPS), &clips)?;
-        let (frames, maps): (Vec<_>, Vec<_>) =
-            clips.into_iter().flat_map(|clip| clip.frames.into_iter().zip(clip.maps)).unzip();
+        let frames: Vec<Frame> = clips.iter().flat_map(|clip| clip.frames.clone()).collect();
+        let maps: Vec<Plane> = clips.into_iter().flat_map(|clip| clip.maps).collect();
         FRAMES.write_frames(folder, frames[0].size, frames.len(), &frames)?;
-        MAPS.write_planes(folder, maps.len(), &maps)
+        if maps.is_empty() { Ok(()) } else { MAPS.write_planes(folder, maps.len(), &maps) }
     }
 }
 
 /// From the part that played.
 pub fn read_clips(folder: &Path) -> Result<Vec<Clip>> {
     let mut clips: Vec<Clip> = files::read_json(&folder.join(CLIPS))?;
-    let (frames, maps) = (FRAMES.open(folder)?, MAPS.open(folder)?);
+    let frames = FRAMES.open(folder)?;
+    let maps = MAPS.is_in(folder).then(|| MAPS.open(folder)).transpose()?;
     let mut first = 0;
     for clip in &mut clips {
         let rows = first..first + clip.steps.len();
         first = rows.end;
         clip.frames = frames.frames(rows.clone())?;
-        clip.maps = maps.planes(rows)?;
+        clip.maps = maps.as_ref().map_or(Ok(Vec::new()), |maps| maps.planes(rows))?;
     }
     Ok(clips)
 }

@@ -21,9 +21,10 @@ pub(crate) const RANDOM: &str = "random";
 pub struct Figures {
     pub episodes: usize,
     pub successes: usize,
-    /// With Wilson's interval.
-    pub success_rate: Estimate,
-    /// A failure counts as the limit.
+    pub crashed: usize,
+    /// With Wilson's interval. Unset if nothing says what success is.
+    pub success_rate: Option<Estimate>,
+    /// A failure counts as the limit, and an episode that is not judged as its length.
     pub ticks: Estimate,
     /// The sum of an episode's rewards, as the environment paid them.
     pub episode_return: Estimate,
@@ -34,13 +35,17 @@ impl Figures {
     fn of(policy: &str, outcomes: &[Outcome], tick_limit: u32) -> Option<Self> {
         let own = || outcomes.iter().filter(|outcome| outcome.policy == policy);
         let episodes = own().count();
-        let successes = own().filter(|outcome| outcome.success).count();
+        let successes = own().filter(|outcome| outcome.success == Some(true)).count();
         let rate = successes as f64 / episodes as f64;
-        let ticks = own().map(|outcome| f64::from(if outcome.success { outcome.ticks } else { tick_limit }));
+        let ticks = own().map(|outcome| {
+            f64::from(if outcome.success == Some(false) { tick_limit } else { outcome.ticks })
+        });
+        let is_judged = own().any(|outcome| outcome.success.is_some());
         Some(Self {
             episodes,
             successes,
-            success_rate: Estimate { mean: rate, ci95: Some(wilson(rate, episodes)) },
+            crashed: own().filter(|outcome| outcome.crashed).count(),
+            success_rate: is_judged.then(|| Estimate { mean: rate, ci95: Some(wilson(rate, episodes)) }),
             ticks: Estimate::up_to(tick_limit.into(), ticks)?,
             episode_return: Estimate::of(own().map(|outcome| outcome.reward.into()))?,
         })
@@ -56,12 +61,13 @@ pub(crate) fn summary(
     for (prefix, figures) in [("", agent), ("random_", random)] {
         for (mean, interval, estimate) in [
             ("success_rate", "success_ci95", figures.success_rate),
-            ("mean_steps", "mean_steps_ci95", figures.ticks),
-            ("mean_return", "mean_return_ci95", figures.episode_return),
+            ("mean_steps", "mean_steps_ci95", Some(figures.ticks)),
+            ("mean_return", "mean_return_ci95", Some(figures.episode_return)),
         ] {
-            summary[format!("{prefix}{mean}")] = json!(estimate.mean);
-            summary[format!("{prefix}{interval}")] = json!(estimate.ci95);
+            summary[format!("{prefix}{mean}")] = json!(estimate.map(|estimate| estimate.mean));
+            summary[format!("{prefix}{interval}")] = json!(estimate.and_then(|estimate| estimate.ci95));
         }
+        summary[format!("{prefix}crashed_episodes")] = json!(figures.crashed);
     }
     summary["step_limit"] = json!(tick_limit);
     summary["interval_error"] = json!(interval.map(|error| error.mean_absolute_error));

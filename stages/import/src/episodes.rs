@@ -4,9 +4,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use lsi_artifacts::episodes::{Episode, SPACES, Spaces, Step};
+use lsi_artifacts::episodes::{Episode, Step};
 use lsi_artifacts::files;
 use lsi_artifacts::pairs::{Decision, Evidence, Pairs, Views};
+use lsi_artifacts::spaces::{SPACES, Spaces};
 use lsi_engine::Node;
 use lsi_relabel::centre::Centre;
 use lsi_relabel::jump::Thresholds;
@@ -28,8 +29,8 @@ pub fn node(episodes: Vec<PathBuf>, limit: u32, rules: Rules) -> Node {
             append(path, &own, &mut pairs, &mut thresholds).with_context(|| path.display().to_string())?;
             job.advance(1);
         }
-        files::write_json(&job.out().join(SPACES), &Spaces { actions: ACTIONS, limit })?;
-        write_pairs(job.out(), &pairs, &own, &thresholds)
+        files::write_json(&job.out().join(SPACES), &Spaces::discrete(ACTIONS, limit))?;
+        write_pairs(job.out(), &pairs, &own, Some(&thresholds))
     });
     node.files("import", episodes).param("relabel", rules).param("env.limit", limit).amount(count, "episodes")
 }

@@ -1,4 +1,5 @@
 use std::path::Path;
+use std::rc::Rc;
 
 use anyhow::Result;
 use lsi_artifacts::episodes::{Episode, Step};
@@ -19,7 +20,7 @@ use crate::intrinsic::{Form, Payer};
 use crate::jump::{Candidate, Thresholds};
 use crate::pairing::{Opening, Trajectory};
 
-/// Holds the [`Thresholds`] as a set of pairs left them.
+/// Holds the [`Thresholds`] as a set of pairs left them. One without labels has none.
 pub const THRESHOLDS: &str = "thresholds.json";
 const RULES: &str = "rules.json";
 
@@ -51,7 +52,7 @@ impl Rules {
 
 /// Turns episodes into pairs, in order, because each step moves the thresholds.
 pub struct Labeller {
-    pub mapper: Mapper,
+    pub mapper: Rc<Mapper>,
     scorer: Option<(Box<dyn Scorer>, Prompt)>,
     rules: Rules,
     thresholds: Thresholds,
@@ -89,7 +90,7 @@ impl Labeller {
         rules: Rules,
         thresholds: Thresholds,
     ) -> Self {
-        Self { mapper, scorer, rules, thresholds, pairs: Pairs::default() }
+        Self { mapper: Rc::new(mapper), scorer, rules, thresholds, pairs: Pairs::default() }
     }
 
     /// The episode needs its maps. `embeddings` are the scorer's of its frames, if they are at hand.
@@ -139,11 +140,12 @@ impl Labeller {
             .zip(&episode.maps)
             .for_each(|(frame, map)| push_view(&mut pairs.views, frame, map, size));
         pairs.steps.extend(&episode.steps);
+        pairs.extras.append(episode.extras.clone());
         pairs.evidence.extend(evidence);
     }
 
     pub fn write(&self, folder: &Path) -> Result<()> {
-        write_pairs(folder, &self.pairs, &self.rules, &self.thresholds)
+        write_pairs(folder, &self.pairs, &self.rules, Some(&self.thresholds))
     }
 
     /// Enlarges and maps every proposed box. Nothing follows an episode's last step, so it has no jump.
@@ -173,10 +175,15 @@ impl Labeller {
 }
 
 /// Writes pairs, with what the next labeller needs to carry on from them.
-pub fn write_pairs(folder: &Path, pairs: &Pairs, rules: &Rules, thresholds: &Thresholds) -> Result<()> {
+pub fn write_pairs(
+    folder: &Path,
+    pairs: &Pairs,
+    rules: &Rules,
+    thresholds: Option<&Thresholds>,
+) -> Result<()> {
     pairs.write(folder, Size::square(rules.size))?;
     files::write_json(&folder.join(RULES), rules)?;
-    files::write_json(&folder.join(THRESHOLDS), thresholds)?;
+    thresholds.iter().try_for_each(|thresholds| files::write_json(&folder.join(THRESHOLDS), thresholds))?;
     files::write_json(&folder.join(SUMMARY), &pairs.counts())
 }
 

@@ -9,7 +9,9 @@ mod labeller;
 pub mod pairing;
 pub mod region;
 mod stage;
+mod unlabelled;
 pub mod verdicts;
 
 pub use labeller::{Labeller, Rules, THRESHOLDS, write_pairs};
 pub use stage::{Models, Params, add};
+pub use unlabelled::{has_labels, write_unlabelled};

@@ -1,10 +1,12 @@
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
 use lsi_artifacts::array::Field;
-use lsi_artifacts::episodes::{Episode, FRAMES, SPACES, Step};
+use lsi_artifacts::episodes::{Episode, FRAMES, Step};
+use lsi_artifacts::extras::Extras;
 use lsi_artifacts::labels::EMBEDDINGS;
+use lsi_artifacts::spaces::SPACES;
 use lsi_artifacts::{files, table};
 use lsi_engine::{Graph, Job, Layout, Node, NodeId, Rounding, Sharded};
 use lsi_nn::{DeviceChoice, Placement, tensors};
@@ -16,7 +18,7 @@ use tch::{Device, Tensor};
 
 use crate::jump::Thresholds;
 use crate::verdicts::filter_node;
-use crate::{Labeller, Rules};
+use crate::{Labeller, Rules, write_unlabelled};
 
 /// `[step, height, width]`, as the U-Net gave them.
 const EXACT_MAPS: Field<f32> = Field::new("exact_maps.zarr");
@@ -51,11 +53,12 @@ impl Models {
     }
 }
 
+/// Without `models`, the pairs have no labels.
 pub fn add(
     graph: &mut Graph,
     params: &Params,
     collect: &Sharded,
-    models: Models,
+    models: Option<Models>,
     device: DeviceChoice,
 ) -> Result<NodeId> {
     if let Some(adopted) = graph.add_adopted("relabel") {
@@ -74,7 +77,34 @@ pub fn add(
         );
         return Ok(graph.add(Node::refused("relabel", error)));
     }
-    let (mut maps, mut embeddings) = (Vec::new(), Vec::new());
+    let pairing = match models {
+        Some(models) => labelling_node(graph, params, collect, models, device),
+        None => unlabelled_node(params, collect.whole),
+    };
+    let declare = |node: Node| node.param("relabel.steps", params.steps).param("relabel", &params.rules);
+    let pairing = graph.add(declare(pairing).part("pairing"));
+    Ok(graph.add(declare(filter_node("relabel", pairing, params.verdicts.as_deref()))))
+}
+
+fn unlabelled_node(params: &Params, episodes: NodeId) -> Node {
+    let params = params.clone();
+    let node = Node::new("relabel", move |job| {
+        files::link_each(job.input(episodes), job.out(), &[SPACES])?;
+        write_unlabelled(job.out(), first_episodes(job.input(episodes), params.steps)?, &params.rules)
+    });
+    node.inputs([episodes])
+}
+
+/// Adds the parts that it reads.
+fn labelling_node(
+    graph: &mut Graph,
+    params: &Params,
+    collect: &Sharded,
+    models: Models,
+    device: DeviceChoice,
+) -> Node {
+    let mut maps = Vec::new();
+    let mut embeddings = Vec::new();
     for (shard, wanted) in collect.shards.iter().zip(Layout { rows: params.steps, ..collect.layout }.ranges())
     {
         let rows = shard.rows.start..shard.rows.start + wanted.len();
@@ -83,20 +113,13 @@ pub fn add(
             embeddings.push(graph.add(embeddings_node(shard.node, rows, models.scorer, device)));
         }
     }
-    let (own, episodes, parts) = (params.clone(), collect.whole, [maps.clone(), embeddings.clone()].concat());
+    let params = params.clone();
+    let episodes = collect.whole;
+    let parts = [maps.clone(), embeddings.clone()].concat();
     let node = Node::new("relabel", move |job| {
-        pair(job, &own, episodes, [&maps, &embeddings], models, device.get()?)
+        pair(job, &params, episodes, [&maps, &embeddings], models, device.get()?)
     });
-    let declare = |node: Node| node.param("relabel.steps", params.steps).param("relabel", &params.rules);
-    let pairing = graph.add(
-        declare(node)
-            .part("pairing")
-            .rounding(Rounding::Always)
-            .inputs([episodes])
-            .inputs(models.nodes())
-            .inputs(parts),
-    );
-    Ok(graph.add(declare(filter_node("relabel", pairing, params.verdicts.as_deref()))))
+    node.rounding(Rounding::Always).inputs([episodes]).inputs(models.nodes()).inputs(parts)
 }
 
 fn maps_node(episodes: NodeId, rows: Range<usize>, models: Models, device: DeviceChoice) -> Node {
@@ -140,10 +163,6 @@ fn pair(
     device: Device,
 ) -> Result<()> {
     let mut labeller = Labeller::load(job, models, params.rules.clone(), Thresholds::default(), device)?;
-    let (mut steps, frames) = (table::read::<Step>(job.input(episodes))?, FRAMES.open(job.input(episodes))?);
-    steps.truncate(params.steps);
-    steps[params.steps - 1].is_last = true;
-
     let (mut all_maps, mut all_embeddings) = (Vec::new(), Vec::new());
     for folder in job.inputs(maps) {
         let reader = EXACT_MAPS.open(folder)?;
@@ -153,15 +172,31 @@ fn pair(
         let reader = EMBEDDINGS.open(folder)?;
         all_embeddings.extend(reader.read_rows(0..reader.rows())?);
     }
-    let (mut all_maps, mut first) = (all_maps.into_iter(), 0);
-    for steps in steps.split_inclusive(|step| step.is_last) {
-        let rows = first..first + steps.len();
+    let mut all_maps = all_maps.into_iter();
+    let mut first = 0;
+    for episode in first_episodes(job.input(episodes), params.steps)? {
+        let mut episode = episode?;
+        let rows = first..first + episode.steps.len();
         first = rows.end;
-        let maps = all_maps.by_ref().take(steps.len()).collect();
-        let episode =
-            Episode { steps: steps.to_vec(), frames: frames.frames(rows.clone())?, maps, truth: Vec::new() };
+        episode.maps = all_maps.by_ref().take(rows.len()).collect();
         labeller.label(&episode, all_embeddings.get(rows).map(Tensor::from_slice2));
     }
     files::link_each(job.input(episodes), job.out(), &[SPACES])?;
     labeller.write(job.out())
+}
+
+/// Those in the first `count` rows of a `collect` artifact, read one at a time. The last is cut off there.
+fn first_episodes(folder: &Path, count: usize) -> Result<impl Iterator<Item = Result<Episode>>> {
+    let mut steps = table::read::<Step>(folder)?;
+    steps.truncate(count);
+    steps[count - 1].is_last = true;
+    let frames = FRAMES.open(folder)?;
+    let episodes: Vec<Vec<Step>> = steps.split_inclusive(|step| step.is_last).map(<[Step]>::to_vec).collect();
+    let mut first = 0;
+    Ok(episodes.into_iter().map(move |steps| {
+        let rows = first..first + steps.len();
+        first = rows.end;
+        let extras = Extras::read(folder, rows.clone())?;
+        Ok(Episode { steps, frames: frames.frames(rows)?, extras, ..Episode::default() })
+    }))
 }

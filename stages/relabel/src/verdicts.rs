@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use lsi_artifacts::episodes::SPACES;
 use lsi_artifacts::pairs::{JumpPair, Pairs, REJECTED, ROUNDS, dropped_ids, pair_sets};
+use lsi_artifacts::spaces::SPACES;
 use lsi_artifacts::verdicts::{Column, Verdict, VerdictFile, Verdicts};
 use lsi_artifacts::{files, table};
 use lsi_engine::{Node, NodeId};
@@ -122,5 +122,5 @@ fn filter(set: &Path, to: &Path, rejected: &BTreeSet<String>) -> Result<()> {
     dropped.extend(pairs.reject(rejected));
     files::link_each(set, to, &[SPACES])?;
     files::write_json(&to.join(REJECTED), &dropped)?;
-    write_pairs(to, &pairs, &Rules::read(set)?, &files::read_json(&set.join(THRESHOLDS))?)
+    write_pairs(to, &pairs, &Rules::read(set)?, Some(&files::read_json(&set.join(THRESHOLDS))?))
 }

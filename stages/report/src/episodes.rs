@@ -49,10 +49,12 @@ fn shrunk(size: Size) -> Size {
 
 /// The same episodes as one GIF, for slides.
 pub(crate) fn save_animation(clips: &[Clip], has_map: bool, path: &Path) -> Result<()> {
-    let steps = clips.iter().flat_map(|clip| clip.frames.iter().zip(&clip.maps));
+    let steps = clips
+        .iter()
+        .flat_map(|clip| clip.frames.iter().enumerate().map(|(row, frame)| (frame, clip.maps.get(row))));
     let frames = steps.map(|(frame, map)| {
         let mut views = vec![frame.clone()];
-        views.extend(has_map.then(|| picture::overlay(frame, map)));
+        views.extend(map.filter(|_| has_map).map(|map| picture::overlay(frame, map)));
         picture::enlarged(&picture::sheet(&views, views.len()), 192)
     });
     picture::save_animation(frames, 100, path)

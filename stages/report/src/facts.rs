@@ -16,7 +16,7 @@ pub(crate) struct Facts {
     pub task: String,
     pub environment: String,
     /// What the agent's map looks for, which may be another task's target.
-    pub prompt: String,
+    pub prompt: Option<String>,
     /// The name of the manifest that has these parts, or else `custom`.
     pub arm: String,
     pub parts: Parts,
@@ -56,7 +56,12 @@ struct Tally {
 }
 
 impl Facts {
-    pub fn new(subject: &Subject, agent: &Artifact, played: &Artifact, prompt: String) -> Result<Self> {
+    pub fn new(
+        subject: &Subject,
+        agent: &Artifact,
+        played: &Artifact,
+        prompt: Option<String>,
+    ) -> Result<Self> {
         // The authors' agents have every part.
         let is_on = |key| agent.provenance.recipe.params.get(key).is_none_or(|switch| switch == true);
         let parts = Parts {

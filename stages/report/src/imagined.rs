@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use lsi_evaluate::LastRound;
-use lsi_train_agent::{Dreamt, load_agent};
+use lsi_train_agent::{ImaginedState, load_agent};
 use lsi_vision::picture;
 use serde::Serialize;
 use tch::Device;
@@ -24,7 +24,7 @@ pub(crate) fn rollout(folder: &Path, has_map: bool, device: Device) -> Result<Ve
     let Some(round) = LastRound::read(folder)? else { return Ok(Vec::new()) };
     let (agent, _) = load_agent(folder, device)?;
     tch::manual_seed(0);
-    let state = |Dreamt { frame, map, jumped }| {
+    let state = |ImaginedState { frame, map, jumped }| {
         let overlay = has_map.then(|| png(&picture::overlay(&frame, &map))).transpose()?;
         Ok(State { frame: png(&frame)?, overlay, jumped })
     };

@@ -8,6 +8,7 @@ mod episodes;
 mod facts;
 mod imagined;
 mod labels;
+mod measure;
 mod page;
 mod pictures;
 mod repeating;

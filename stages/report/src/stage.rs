@@ -43,7 +43,7 @@ pub fn add(
         .param("evaluate", params)
         .param("task.name", task)
         .rounding(Rounding::OnGpu);
-    graph.add(node.inputs([inputs.agent, inputs.unet, inputs.prompt, played]))
+    graph.add(node.inputs(inputs.nodes()).inputs([played]))
 }
 
 fn run(job: &Job, subject: &Subject, inputs: &Inputs, played: NodeId, device: DeviceChoice) -> Result<()> {
@@ -51,12 +51,12 @@ fn run(job: &Job, subject: &Subject, inputs: &Inputs, played: NodeId, device: De
     let (_, played) = Store::holding(job.input(played))?;
     let (_, agent) = Store::holding(job.input(inputs.agent))?;
     let results = Results::read(&played.path)?;
-    let facts =
-        Facts::new(subject, &agent, &played, Prompt::read(job.input(inputs.prompt))?.texts.remove(0))?;
+    let prompt = inputs.models.map(|models| Prompt::read(job.input(models.prompt))).transpose()?;
+    let facts = Facts::new(subject, &agent, &played, prompt.map(|mut prompt| prompt.texts.remove(0)))?;
     let metrics: Vec<Metric> = table::read(&agent.path)?;
     let clips = read_clips(&played.path)?;
     let interval_error: Option<IntervalError> = files::read_json(&played.path.join(INTERVAL_ERROR))?;
-    let unet = facts.parts.uses_labels().then(|| job.input(inputs.unet));
+    let unet = inputs.models.filter(|_| facts.parts.uses_labels()).map(|models| job.input(models.unet));
 
     files::link_each(&played.path, out, &[Outcome::FILE, SUMMARY])?;
     files::write_json(&out.join(FACTS), &facts)?;

@@ -5,17 +5,18 @@ use std::path::Path;
 use anyhow::Result;
 use lsi_artifacts::metrics::Metric;
 use lsi_artifacts::table::{self, Row};
-use lsi_evaluate::Results;
+use lsi_evaluate::{Estimate, Figures, Results};
 
 use crate::chart::{Chart, Series};
 use crate::facts::Parts;
-
-pub(crate) const SUCCESS_AXES: [&str; 2] = ["Steps of training", "Success (%)"];
+use crate::measure::{Measure, STEPS_AXIS};
 
 /// A chart by update: its title, its unit, and its metrics with their labels.
 type Plan = (&'static str, &'static str, &'static [(&'static str, &'static str)]);
 
-const OF_EVERY_AGENT: [Plan; 5] = [
+const OF_EVERY_AGENT: [Plan; 7] = [
+    ("Return in play", "Sum of an episode's rewards", &[("mean_return", "Mean over a round")]),
+    ("Error of predicted vectors", "Squared error of their symlog", &[("vector_loss", "Vectors")]),
     ("The world model's loss", "Weighted loss of a step", &[("model_loss", "All its terms")]),
     ("Error of decoded frames", "Squared error, summed over a frame", &[("image_loss", "Frames")]),
     ("Surprise at each step", "KL divergence (nats)", &[("kl", "Posterior from prior")]),
@@ -41,27 +42,30 @@ const OF_JUMPS: [Plan; 4] = [
     ),
 ];
 
-/// Each round's success in percent, by step. An agent that did not play has none.
-pub(crate) fn success_by_step(metrics: &[Metric]) -> Vec<(f64, f64)> {
-    let rounds = metrics.iter().filter(|metric| metric.name == "success_rate");
-    rounds.filter_map(|metric| Some((metric.step? as f64, 100.0 * metric.value))).collect()
-}
-
-/// The rounds' success beside the evaluation's and the random policy's.
-pub(crate) fn learning_series(metrics: &[Metric], results: &Results) -> [Series; 3] {
-    let rounds = success_by_step(metrics);
+/// The rounds beside the evaluation and the random policy. An agent that did not play has no rounds.
+pub(crate) fn learning_series(metrics: &[Metric], results: &Results) -> (Measure, [Series; 3]) {
+    let measure = Measure::of(results.agent.success_rate.is_some());
+    let point = |round: &Metric| {
+        Some((round.step? as f64, measure.shown(Estimate { mean: round.value, ci95: None }).mean))
+    };
+    let rounds: Vec<(f64, f64)> = measure.rounds(metrics).into_iter().filter_map(point).collect();
     let end = rounds.last().map_or(1.0, |(step, _)| *step);
-    let level = |rate: f64| [(0.0, 100.0 * rate), (end, 100.0 * rate)];
-    [
+    let level = |figures: &Figures| {
+        let height = measure.in_evaluation(figures).map(|estimate| measure.shown(estimate).mean);
+        height.into_iter().flat_map(move |height| [(0.0, height), (end, height)])
+    };
+    let series = [
         Series::new("training rounds", rounds),
-        Series::new("final agent, unseen worlds", level(results.agent.success_rate.mean)),
-        Series::new("random policy", level(results.random.success_rate.mean)),
-    ]
+        Series::new("final agent, unseen worlds", level(&results.agent)),
+        Series::new("random policy", level(&results.random)),
+    ];
+    (measure, series)
 }
 
 pub(crate) fn learning_chart(metrics: &[Metric], results: &Results) -> Option<Chart> {
-    success_by_step(metrics).first()?;
-    Chart::new("Success over training", SUCCESS_AXES, &learning_series(metrics, results), 100.0)
+    let (measure, series) = learning_series(metrics, results);
+    series[0].points.first()?;
+    Chart::new(measure.title(), [STEPS_AXIS, measure.axis()], &series, measure.reaches())
 }
 
 /// Of the parts that the agent has. `unet` is set if it uses one.

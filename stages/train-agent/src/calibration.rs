@@ -11,7 +11,7 @@ use tch::{Kind, Tensor};
 use crate::Params;
 use crate::inspect::spaced;
 use crate::model::{Agent, Latent, Sampling};
-use crate::policy::Sight;
+use crate::percept::Percept;
 use crate::replay::{interleave, target_rules};
 
 /// This runs in every round, so it takes few.
@@ -19,7 +19,8 @@ const MOST_PAIRS: usize = 32;
 
 /// Means over evenly spaced flagged pairs, in the rewards that the agent is paid.
 pub fn calibrate(agent: &Agent, pairs: &Pairs, params: &Params, seed: u64) -> Vec<(&'static str, f64)> {
-    let (rng, gamma) = (RefCell::new(ChaCha8Rng::seed_from_u64(seed)), params.learning.gamma);
+    let rng = RefCell::new(ChaCha8Rng::seed_from_u64(seed));
+    let gamma = params.learning.gamma;
     let flagged = pairs.jumps.iter().enumerate().filter(|(_, pair)| pair.is_jump);
     let flagged = flagged
         .filter_map(|(index, pair)| Some([index, pair.row as usize, real_landing(pair, &pairs.steps)?]));
@@ -27,22 +28,26 @@ pub fn calibrate(agent: &Agent, pairs: &Pairs, params: &Params, seed: u64) -> Ve
     let [indices, starts, ends] =
         [0, 1, 2].map(|field| Vec::from_iter(chosen.iter().map(|pair| pair[field])));
 
-    let (_no_grad, sampling, dynamics) = (tch::no_grad_guard(), Sampling::By(&rng), &agent.world.dynamics);
-    let crop = |pair: &usize| Sight {
+    let _no_grad = tch::no_grad_guard();
+    let sampling = Sampling::By(&rng);
+    let dynamics = &agent.world.dynamics;
+    let crop = |pair: &usize| Percept {
         picture: interleave(&pairs.zoomed.frames[*pair], &pairs.zoomed.maps[*pair], agent.config.sees_map),
+        vector: pairs.extras.vector(pairs.jumps[*pair].row as usize),
         reward: 0.0,
-        action: Some(dynamics.jump_action as u32),
+        action: None,
     };
     let before = agent.observe_until(pairs, &starts, sampling);
     let imagined = dynamics.jump(&before, sampling);
-    let zoomed = agent.observe(&before, &before, &indices.iter().map(crop).collect::<Vec<_>>(), sampling);
+    let crops: Vec<Percept> = indices.iter().map(crop).collect();
+    let zoomed = agent.posterior(&before, &dynamics.encode_jumps(crops.len() as i64), &crops, sampling);
     let played = agent.observe_until(pairs, &ends, sampling);
 
     let value = |state: &Latent| agent.value(&state.features());
     let (interval, between) =
         agent.measure_jumps(&Tensor::cat(&[before.features(), imagined.features()], 1), gamma);
     let discount = Tensor::pow_scalar(gamma, &interval);
-    let reward = between + &discount * agent.reward(&imagined.features()) / gamma;
+    let reward = between + &discount * agent.reward(&imagined.features(), params.intrinsic) / gamma;
     let landing_value = value(&imagined);
     let fires = |state: &Latent| agent.world.jump.logit(&state.features()).gt(0.0).to_kind(Kind::Float);
     let mut expected = vec![

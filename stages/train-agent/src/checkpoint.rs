@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use lsi_artifacts::metrics::Metric;
+use lsi_artifacts::spaces::ActionSpace;
 use lsi_artifacts::{WEIGHTS, files, table};
 use lsi_engine::{Job, Node};
 use lsi_nn::{Placement, Safetensors, Source, TorchFile, Weights};
@@ -73,6 +74,7 @@ fn infer_config(source: &dyn Source) -> Result<AgentConfig> {
         stoch,
         classes: latents / stoch,
         depth: side("_wm.encoder._cnn.layers.0.weight", 0)?,
+        patch: None,
         units: side("_task_behavior.actor.mean_layer.weight", 1)?,
         head_layers: layers("_wm.heads.reward.layers.Reward"),
         actor_layers: layers("_task_behavior.actor.layers.Actor"),
@@ -85,7 +87,8 @@ fn infer_config(source: &dyn Source) -> Result<AgentConfig> {
     };
     Ok(AgentConfig {
         model,
-        actions: side("_task_behavior.actor.mean_layer.bias", 0)?,
+        actions: ActionSpace::Discrete(side("_task_behavior.actor.mean_layer.bias", 0)? as usize),
+        vector: 0,
         side: 64,
         sees_map: true,
     })

@@ -8,8 +8,7 @@ use tch::{Kind, Tensor};
 
 use crate::learn::Imagination;
 use crate::model::{Agent, Latent, Sampling};
-use crate::policy::Sight;
-use crate::replay::interleave;
+use crate::percept::Percept;
 
 /// Real steps that the model sees before it is asked anything.
 const CONTEXT: usize = 8;
@@ -28,7 +27,7 @@ pub struct IntervalError {
 }
 
 /// One decoded state of an imagined rollout.
-pub struct Dreamt {
+pub struct ImaginedState {
     pub frame: Frame,
     pub map: Plane,
     /// The predicted interval, if a jump led here.
@@ -60,7 +59,7 @@ impl Agent {
     }
 
     /// Imagines from evenly spaced real steps, and decodes the first rollout that steps and then jumps.
-    pub fn dream(&self, pairs: &Pairs, may_jump: bool) -> Option<Vec<Dreamt>> {
+    pub fn dream(&self, pairs: &Pairs, may_jump: bool) -> Option<Vec<ImaginedState>> {
         let rows = spaced(
             &(0..pairs.steps.len()).filter(|row| !pairs.steps[*row].is_last).collect::<Vec<_>>(),
             MOST_PAIRS,
@@ -71,6 +70,7 @@ impl Agent {
             agent: self,
             horizon: DREAM_STATES,
             jump_chance: may_jump.then_some(1.0),
+            pays_intrinsic: false,
             restarts: 0,
             gamma: 0.5,
         };
@@ -85,7 +85,7 @@ impl Agent {
         let (size, colours) =
             (Size::square(self.config.side), tensors::to_vec(&(pictures.narrow(3, 1, 3) * 255.0)));
         let jumps = tensors::to_vec(&(&rollouts.jumped * &rollouts.interval).select(1, shown));
-        let decode = |(time, map): (usize, Plane)| Dreamt {
+        let decode = |(time, map): (usize, Plane)| ImaginedState {
             frame: Frame {
                 size,
                 pixels: colours[time * 3 * size.area()..][..3 * size.area()]
@@ -104,15 +104,12 @@ impl Agent {
         let initial = self.world.dynamics.initial().map(|row| row.expand([rows.len() as i64, -1], false));
         (0..CONTEXT).rev().fold(initial.map(Tensor::shallow_clone), |state, back| {
             let seen = rows.iter().map(|row| row - back.min(pairs.steps[*row].step as usize));
-            let sights: Vec<_> = seen
-                .map(|row| {
-                    let step = &pairs.steps[row];
-                    let picture =
-                        interleave(&pairs.views.frames[row], &pairs.views.maps[row], self.config.sees_map);
-                    Sight { picture, reward: step.reward, action: step.action.filter(|_| back + 1 < CONTEXT) }
-                })
-                .collect();
-            self.observe(&state, &initial, &sights, sampling)
+            let mut percepts: Vec<_> =
+                seen.map(|row| Percept::stored(pairs, row, self.config.sees_map)).collect();
+            if back + 1 == CONTEXT {
+                percepts.iter_mut().for_each(|percept| percept.action = None);
+            }
+            self.observe(&state, &initial, &percepts, sampling)
         })
     }
 }

@@ -3,6 +3,7 @@
 //! [`model`] holds the networks, [`learn`] one update, and the rest runs that in cached rounds.
 
 mod actor;
+mod bins;
 mod calibration;
 mod checkpoint;
 mod inspect;
@@ -10,6 +11,7 @@ pub mod learn;
 pub mod model;
 mod needs;
 mod params;
+mod percept;
 mod policy;
 mod replay;
 mod rounds;
@@ -19,7 +21,7 @@ mod tensorboard;
 pub use actor::add_actor;
 pub use calibration::calibrate;
 pub use checkpoint::{AUTHORS_REWARD, checkpoint_node, load_agent, read_config};
-pub use inspect::{Dreamt, IntervalError};
+pub use inspect::{ImaginedState, IntervalError};
 pub use params::{Draws, Exploration, Learning, Losses, ModelParams, OnReplay, Params};
 pub use policy::AgentPolicy;
 pub use replay::Replay;

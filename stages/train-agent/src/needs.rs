@@ -1,5 +1,6 @@
 //! Estimates of what training takes, so that a run that cannot fit is refused before it starts.
 
+use lsi_artifacts::spaces::ActionSpace;
 use lsi_engine::Needs;
 use lsi_nn::Weights;
 use lsi_vision::Size;
@@ -20,7 +21,13 @@ impl<'a> Estimate<'a> {
     /// `frame` is the environment's size, and `side` the agent's.
     pub fn new(params: &'a Params, side: usize, frame: Size) -> Self {
         // The number of actions hardly changes the size.
-        let config = AgentConfig { model: params.model.clone(), actions: 12, side, sees_map: true };
+        let config = AgentConfig {
+            model: params.model.clone(),
+            actions: ActionSpace::Discrete(12),
+            vector: 0,
+            side,
+            sees_map: true,
+        };
         Self { params, side: side as u64, frame, weights: Weights::bytes(|scope| Agent::new(scope, &config)) }
     }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Params {
-    /// Environment steps to train for, rounded up to whole rounds. Raising it carries on.
+    /// Steps that the agent plays, rounded up to whole rounds. The `relabel.steps` random ones come on top. Raising it carries on.
     #[schemars(range(max = 1_000_000_000))]
     pub steps: usize,
     /// Steps in a round of acting and then learning. A crash loses one round at most.
@@ -46,6 +46,11 @@ pub struct Params {
 }
 
 impl Params {
+    /// Whether the agent needs a scorer and a U-Net.
+    pub fn uses_labels(&self) -> bool {
+        self.map || self.intrinsic || self.jumps
+    }
+
     pub(crate) fn updates_in(&self, round: usize) -> usize {
         let by_end_of = |round: usize| round * self.round / self.steps_per_update;
         if round == 0 { self.pretrain } else { by_end_of(round) - by_end_of(round - 1) }
@@ -76,6 +81,9 @@ pub struct ModelParams {
     /// Channels of the first convolution. Each later one doubles them.
     #[schemars(range(min = 1, max = 256))]
     pub depth: i64,
+    /// With 4 or 8, the first layer takes squares of that side whole. That is cheaper than the convolutions that it replaces.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub patch: Option<i64>,
     /// The width of the heads, the actor and the critic.
     #[schemars(range(min = 1, max = 8192))]
     pub units: i64,
@@ -97,7 +105,7 @@ pub struct ModelParams {
     /// Bins of the two-hot heads.
     #[schemars(range(min = 3, max = 1023))]
     pub bins: i64,
-    /// The bins run from minus this to this, in symlog units.
+    /// The bins run from minus this to this, in symlog units. It is raised if the first episodes' returns lie beyond it.
     #[schemars(range(min = 0.1, max = 40.0))]
     pub bin_limit: f64,
     /// What the environment's rewards are multiplied by.
@@ -146,6 +154,9 @@ pub struct Learning {
     pub behaviour_rate: f64,
     /// Whether the world model's hidden layers learn by Muon. Otherwise all of it learns by Adam.
     pub muon: bool,
+    /// The most rows of a matrix that Muon evens out together. Fewer are faster. Unset: all.
+    #[schemars(range(min = 8, max = 16_384))]
+    pub muon_block: Option<i64>,
     pub exploration: Exploration,
     pub on_replay: OnReplay,
     pub draws: Draws,

@@ -1,67 +1,45 @@
-use std::borrow::Borrow;
+//! An agent as a player of episodes.
+
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
-use anyhow::Result;
-use lsi_artifacts::episodes::Spaces;
+use anyhow::{Result, ensure};
+use lsi_artifacts::episodes::Episode;
+use lsi_artifacts::spaces::Spaces;
 use lsi_env::{Choice, Policy, Turn};
 use lsi_nn::tensors;
 use lsi_train_unet::Mapper;
 use lsi_vision::{Frame, Plane, Size};
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
-use tch::{Device, Tensor};
 
 use crate::model::{Agent, Latent, Sampling};
+use crate::percept::Percept;
 use crate::replay::interleave;
 
-/// One step as it reaches the agent. Without an action, it starts afresh.
-pub(crate) struct Sight {
-    pub picture: Vec<u8>,
-    pub reward: f32,
-    pub action: Option<u32>,
-}
-
-impl Agent {
-    /// The posterior of each row after its sight.
-    pub(crate) fn observe(
-        &self,
-        before: &Latent,
-        initial: &Latent,
-        sights: &[Sight],
-        sampling: Sampling,
-    ) -> Latent {
-        let (world, side, device) = (&self.world, self.config.side as i64, before.deter.device());
-        let pictures = sights.iter().map(|sight| &sight.picture[..]).collect::<Vec<_>>();
-        let pictures = tensors::from_bytes(&pictures).view([-1, side, side, 4]).to(device);
-        let (rewards, actions): (Vec<f32>, Vec<i64>) = sights
-            .iter()
-            .map(|sight| (self.config.model.reward_scale * sight.reward, sight.action.map_or(-1, i64::from)))
-            .unzip();
-        let (rewards, actions) =
-            (Tensor::from_slice(&rewards).to(device), Tensor::from_slice(&actions).to(device));
-        let (evidence, observer) = world.dynamics.observer(&world.encoder.forward(&pictures, &rewards));
-        let before = before.replaced(&actions.lt(0).unsqueeze(1), initial);
-        observer.step(&before, &world.dynamics.encode_actions(&actions), &evidence, sampling).0
-    }
-}
-
-/// An agent that acts on frames and on the maps that its U-Net makes of them.
-pub struct AgentPolicy<M> {
+/// An agent that acts on frames, and on the maps that its U-Net makes of them, if it has one.
+pub struct AgentPolicy {
     agent: Agent,
-    mapper: M,
+    mapper: Option<Rc<Mapper>>,
     /// Whether the most likely action is taken. Latents are always sampled.
     is_greedy: bool,
     rng: RefCell<ChaCha8Rng>,
     initial: Latent,
+    /// By the copy of the environment.
     states: BTreeMap<usize, Latent>,
 }
 
-impl<M: Borrow<Mapper>> AgentPolicy<M> {
+impl AgentPolicy {
     /// It samples its actions.
-    pub fn new(agent: Agent, mapper: M, spaces: Spaces, seed: u64) -> Result<Self> {
+    pub fn new(agent: Agent, mapper: Option<Rc<Mapper>>, spaces: &Spaces, seed: u64) -> Result<Self> {
         agent.config.check_fits(spaces)?;
-        let (initial, rng) = (agent.world.dynamics.initial(), RefCell::new(ChaCha8Rng::seed_from_u64(seed)));
+        ensure!(
+            mapper.is_some() || !agent.config.sees_map,
+            "the agent sees an affordance map, and this run makes none\nhint: leave `train-agent.map` on"
+        );
+        let initial = agent.world.dynamics.initial();
+        let rng = RefCell::new(ChaCha8Rng::seed_from_u64(seed));
         Ok(Self { initial, agent, mapper, is_greedy: false, rng, states: BTreeMap::new() })
     }
 
@@ -73,35 +51,45 @@ impl<M: Borrow<Mapper>> AgentPolicy<M> {
     pub fn agent(&self) -> &Agent {
         &self.agent
     }
+
+    /// Of an episode's last step.
+    fn percept(&self, episode: &Episode, map: Option<&Plane>) -> Percept {
+        let config = &self.agent.config;
+        let size = Size::square(config.side);
+        let row = episode.steps.len() - 1;
+        let map = map.map_or_else(|| vec![0; size.area()], |map| map.to_bytes(size));
+        Percept {
+            picture: interleave(&episode.frames[row].resized(size), &map, config.sees_map),
+            vector: episode.extras.vector(row),
+            reward: episode.last().reward,
+            action: episode.last_action(),
+        }
+    }
 }
 
-impl<M: Borrow<Mapper>> Policy for AgentPolicy<M> {
+impl Policy for AgentPolicy {
     fn act(&mut self, turns: &[Turn]) -> Result<Vec<Choice>> {
-        let config = &self.agent.config;
         let frames: Vec<&Frame> = turns.iter().filter_map(|turn| turn.episode.frames.last()).collect();
-        let (maps, size) = (self.mapper.borrow().maps(frames.iter().copied()), Size::square(config.side));
-        let sight = |((turn, frame), map): ((&Turn, &&Frame), &Plane)| Sight {
-            picture: interleave(&frame.resized(size), &map.to_bytes(size), config.sees_map),
-            reward: turn.episode.last().reward,
-            action: turn.episode.last().action,
-        };
-        let sights: Vec<Sight> = turns.iter().zip(&frames).zip(&maps).map(sight).collect();
+        let maps = self.mapper.as_ref().map_or_default(|mapper| mapper.maps(frames));
+        let percept = |(row, turn): (usize, &Turn)| self.percept(turn.episode, maps.get(row));
+        let percepts: Vec<Percept> = turns.iter().enumerate().map(percept).collect();
         let before: Vec<&Latent> =
             turns.iter().map(|turn| self.states.get(&turn.slot).unwrap_or(&self.initial)).collect();
         let sampling = Sampling::By(&self.rng);
-        let state = self.agent.observe(&Latent::cat(&before), &self.initial, &sights, sampling);
-        self.states.extend(
-            (0..).zip(turns).map(|(row, turn)| (turn.slot, state.map(|rows| rows.narrow(0, row, 1)))),
-        );
+        let state = self.agent.observe(&Latent::cat(&before), &self.initial, &percepts, sampling);
+        for (row, turn) in (0..).zip(turns) {
+            self.states.insert(turn.slot, state.map(|rows| rows.narrow(0, row, 1)));
+        }
 
         let sampling = if self.is_greedy { Sampling::MostLikely } else { sampling };
-        let chosen = Vec::<i64>::try_from(
-            self.agent.policy(&state.features()).choose(sampling).view(-1).to(Device::Cpu),
-        )?;
-        Ok(chosen
-            .into_iter()
-            .zip(maps)
-            .map(|(action, map)| Choice { action: action as usize, map: Some(map) })
-            .collect())
+        let actions = tensors::to_vec(&self.agent.policy(&state.features()).choose(sampling));
+        let space = &self.agent.config.actions;
+        let mut maps = maps.into_iter();
+        let choice = |action: &[f32]| {
+            let (indices, reals) = action.split_at(space.choices().len());
+            let reals = reals.iter().map(|real| real.clamp(-1.0, 1.0));
+            Choice { action: indices.iter().copied().chain(reals).collect(), map: maps.next() }
+        };
+        Ok(actions.chunks(space.parts()).map(choice).collect())
     }
 }

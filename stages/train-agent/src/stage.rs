@@ -10,8 +10,8 @@ use lsi_artifacts::{SUMMARY, WEIGHTS, files};
 use lsi_engine::{Graph, Node, NodeId, Rounding};
 use lsi_env::Environment;
 use lsi_nn::{DeviceChoice, Weights};
-use lsi_relabel::Models;
 use lsi_relabel::verdicts::{filter_node, link_pairs, round_folder};
+use lsi_relabel::{Models, has_labels};
 
 use crate::checkpoint::{CONFIG, open_weights};
 use crate::model::Agent;
@@ -27,7 +27,8 @@ pub struct Inputs {
     pub side: usize,
     /// `relabel.verdicts`, for pairs that `relabel` does not make in this run.
     pub verdicts: Option<PathBuf>,
-    pub models: Models,
+    /// Unset if the agent uses no labels.
+    pub models: Option<Models>,
     pub env: Rc<Environment>,
 }
 
@@ -47,6 +48,12 @@ pub fn add(graph: &mut Graph, params: &Params, inputs: Inputs, device: DeviceCho
         promising + rewarded < 1.0 + 1e-9,
         "the shares in `train-agent.learning.draws` must add up to at most 1"
     );
+    if let Some(patch) = params.model.patch {
+        ensure!(
+            [4, 8].contains(&patch) && 4 * patch <= inputs.side as i64,
+            "`train-agent.model.patch` must be 4 or 8, and at most a quarter of `relabel.size`"
+        );
+    }
     let (first_pairs, stored_pairs) = match &params.offline {
         Some(id) => graph
             .add_referred("train-agent.offline", id, &["relabel", "train-agent", "train-agent.round"])
@@ -103,9 +110,13 @@ pub fn add(graph: &mut Graph, params: &Params, inputs: Inputs, device: DeviceCho
                 .part("round")
                 .rounding(Rounding::Always);
             let node = training.env.declare(declare(node)).param("round", round).also_reads(pairs.clone());
-            pairs.push(graph.add(
-                node.needs(estimate.acting()).inputs([checkpoint, previous]).inputs(inputs.models.nodes()),
-            ));
+            pairs.push(
+                graph.add(
+                    node.needs(estimate.acting())
+                        .inputs([checkpoint, previous])
+                        .inputs(inputs.models.into_iter().flat_map(Models::nodes)),
+                ),
+            );
         }
         let (own, read) = (training.clone(), Round { number: round, checkpoint, pairs: pairs.clone() });
         let node = Node::new("train-agent", move |job| own.learn(job, &read))
@@ -146,16 +157,25 @@ pub fn add(graph: &mut Graph, params: &Params, inputs: Inputs, device: DeviceCho
     Ok(graph.add(if params.offline.is_none() { training.env.describe(node) } else { node }))
 }
 
-/// Another run's pairs must have the actions of the environment that is played.
+/// Another run's pairs must have the labels that the agent uses, and the spaces of the environment that is played.
 fn check_pairs(training: &Training, stored_pairs: Option<&Path>) -> Result<()> {
-    let Some(pairs) = stored_pairs.filter(|_| training.params.offline.is_none()) else { return Ok(()) };
-    let recorded = training.config_for(pairs)?.actions;
-    let played = training.env.spaces()?.actions as i64;
+    let Some(pairs) = stored_pairs else { return Ok(()) };
     ensure!(
-        recorded == played,
-        "the pairs of `use.relabel` have {recorded} actions, and the environment has {played}"
+        !training.params.uses_labels() || pair_sets(pairs)?.iter().all(|set| has_labels(set)),
+        "these pairs have no labels, which the map, the intrinsic reward and jumps need\nhint: add the `dreamer` manifest"
     );
-    Ok(())
+    if training.params.offline.is_some() {
+        return Ok(());
+    }
+    let recorded = training.config_for(pairs)?;
+    let played = training.env.spaces()?;
+    ensure!(
+        recorded.actions == played.actions,
+        "the pairs of `use.relabel` have {}, and the environment has {}",
+        recorded.actions,
+        played.actions
+    );
+    recorded.check_fits(&played)
 }
 
 fn check_init(training: &Training, stored_pairs: Option<&Path>, side: usize) -> Result<()> {

@@ -34,6 +34,8 @@ class Simulator:
             self.java = subprocess.Popen(["sleep", "600"], start_new_session=True)
             with open("processes", "a") as noted:
                 noted.write(f"{os.getpid()} {self.java.pid}\n")
+            if self.trouble == "failed build":
+                raise EOFError("Minecraft process finished unexpectedly.")
             if self.trouble == "hanging launch":
                 time.sleep(600)
         log(reset="full")
@@ -72,6 +74,7 @@ class Harvest:
     def __init__(self, meta_task, *, trouble=None, **settings):
         log(make=meta_task, **settings)
         self.env = Simulator(settings["image_size"], trouble)
+        self.trouble = trouble
         self.item = settings["target_names"].replace("_", " ")
 
     def reset(self):
@@ -86,10 +89,14 @@ class Harvest:
 
     def observation(self, rgb):
         name = self.item if self.uses >= USES_TO_SUCCEED else "air"
-        return {"rgb": rgb, "inventory": {"name": np.array([name, "dirt"]), "quantity": np.array([1.0, 3.0])}}
+        inventory = {"name": np.array([name, "dirt"]), "quantity": np.array([1.0, 3.0])}
+        life = 0.0 if self.trouble == "death" and self.uses > 0 else 20.0
+        return {"rgb": rgb, "inventory": inventory, "life_stats": {"life": np.array([life])}}
 
     def close(self):
-        pass
+        if self.trouble == "slow close":
+            time.sleep(3.5)
+            log(closed=True)
 
 
 InventoryItem = namedtuple("InventoryItem", "slot name variant quantity")

@@ -1,7 +1,7 @@
 //! The copies that jobs run from, so that editing or rebuilding changes no job that is already queued.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};

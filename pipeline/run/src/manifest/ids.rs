@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use lsi_engine::{Adoptions, Artifact, Store};
+use lsi_engine::{Adoptions, Artifact, Store, is_ancestor};
 use lsi_manifest::Layers;
 use serde_json::Value;
 
@@ -61,9 +61,7 @@ fn references(store: &Store, layers: &Layers, chosen: &[(String, Artifact)]) -> 
         references.push(new(COLLECTOR, agent)?.with_environment());
     }
     for (key, artifact) in chosen {
-        let is_ancestor =
-            |(_, other): &(_, Artifact)| other.provenance.lineage.get(&artifact.name) == Some(&artifact.id);
-        if !chosen.iter().any(is_ancestor) {
+        if !is_ancestor(artifact, chosen) {
             references.push(new(key, artifact.clone())?.adopted());
         }
     }

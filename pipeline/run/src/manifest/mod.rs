@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 pub use built_in::BUILT_IN;
 use lsi_engine::{Adoptions, Artifact, Store};
-use lsi_env::{Environment, Kind, Task};
+use lsi_env::{Environment, Task};
 use lsi_manifest::{Layers, Setting, did_you_mean};
 use lsi_report::Subject;
 pub use reference::Difference;
@@ -21,7 +21,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::stored::{GAMMA, GAMMA_ALIAS, Stored, is_under};
-use crate::nodes::NODES;
+use crate::nodes::{NODES, position};
 
 const SEEDED: [&str; 5] = ["collect", "scorer", "train-unet", "train-agent", "evaluate"];
 
@@ -131,16 +131,17 @@ impl Manifest {
 
     /// What its evaluation's report says of it.
     pub(crate) fn subject(&self) -> Subject {
-        let environment = match self.env.kind {
-            Kind::Voxel => "the built-in world",
-            Kind::Minedojo => "MineDojo",
-            Kind::Gymnasium => self.env.id.as_deref().unwrap_or_default(),
-        };
         let settings = self.text(|key| {
             is_under(&["task", "tasks", "env", "evaluate"], key)
                 && !is_under(&["env.python", "env.timeout"], key)
         });
-        Subject { task: self.task.clone(), environment: environment.to_owned(), settings }
+        Subject { task: self.task.clone(), environment: self.env.name().to_owned(), settings }
+    }
+
+    /// Whether the run has a scorer, labels and a U-Net: its agent uses them, or they are what it is to make.
+    pub(crate) fn makes_labels(&self) -> bool {
+        let labelling = position("zoom")..=position("train-unet");
+        self.train_agent.uses_labels() || labelling.contains(&position(&self.stage))
     }
 
     pub fn task(&self) -> &Task {

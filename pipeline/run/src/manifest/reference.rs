@@ -5,6 +5,7 @@ use std::fmt::{self, Display, Formatter};
 
 use anyhow::{Context, Result, ensure};
 use lsi_engine::{Artifact, Store, flatten};
+use lsi_env::Kind;
 use lsi_manifest::{Layers, Origin, values_of};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -25,14 +26,18 @@ const NEVER_DEFAULTS: [&str; 6] = [
     "train-agent.seed",
 ];
 /// What episodes must share with the environment that they stand for.
-const PLAY: [&str; 10] = [
+const PLAY: [&str; 14] = [
     "task",
     "env.kind",
     "env.id",
     "env.options",
     "env.key",
+    "env.picture",
+    "env.vectors",
+    "env.success",
     "env.size",
     "env.repeat",
+    "env.repeat_all",
     "env.moves",
     "env.turn",
     "tasks",
@@ -129,7 +134,9 @@ impl Reference {
     pub fn with_environment(mut self) -> Self {
         self.defaults.extend(ENVIRONMENT);
         // No task knows what to look for in an outside environment.
-        if self.stored.get("env.kind") == "gymnasium" {
+        if serde_json::from_value(self.stored.get("env.kind").clone())
+            .is_ok_and(|kind: Kind| !kind.is_minecraft())
+        {
             self.defaults.extend(["prompt", "score"]);
         }
         self

@@ -1,5 +1,7 @@
 //! One Python process that runs `bridge.py`, and the messages to and from it.
 
+use std::collections::BTreeMap;
+use std::fmt::{self, Display, Formatter};
 use std::fs::File;
 use std::io::{BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::net::Shutdown;
@@ -9,7 +11,8 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use lsi_artifacts::spaces::Spaces;
 use lsi_vision::{Frame, Size};
 use serde::Deserialize;
 use serde_json::Value;
@@ -23,17 +26,31 @@ const TIME_TO_STOP: Duration = Duration::from_secs(15);
 const OUTPUT_SHOWN_BYTES: u64 = 2000;
 
 /// A line of JSON. If it has a `size`, the frame's bytes follow it.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 pub(crate) struct Reply {
+    refusal: Option<String>,
     size: Option<Size>,
-    #[serde(default)]
-    pub actions: usize,
-    pub limit: Option<u32>,
-    #[serde(default)]
+    /// These three answer the launch.
+    pub spaces: Option<Spaces>,
     pub is_deterministic: bool,
-    #[serde(default)]
+    pub taken: BTreeMap<String, Vec<String>>,
     pub events: Events,
+    pub vector: Vec<f32>,
+    pub info: Vec<Option<f32>>,
 }
+
+/// The environment and the manifest do not fit each other, so starting again would not help.
+#[derive(Debug)]
+pub(crate) struct Refusal(String);
+
+impl Display for Refusal {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Refusal {}
 
 pub(crate) struct Child {
     process: std::process::Child,
@@ -61,6 +78,9 @@ impl Child {
 
     pub fn ask(&mut self, request: &Value, seconds: f64) -> Result<(Reply, Option<Frame>)> {
         self.exchange(request, seconds).map_err(|error| {
+            if error.is::<Refusal>() {
+                return error;
+            }
             let cause = match error.downcast_ref::<std::io::Error>().map(std::io::Error::kind) {
                 Some(ErrorKind::WouldBlock | ErrorKind::TimedOut) => {
                     format!("gave no answer in {seconds} s (see `env.timeout`)")
@@ -80,9 +100,15 @@ impl Child {
             return Err(std::io::Error::from(ErrorKind::UnexpectedEof).into());
         }
         let reply: Reply = serde_json::from_slice(&header)?;
+        if let Some(refusal) = reply.refusal {
+            bail!(Refusal(refusal));
+        }
         let Some(size) = reply.size else { return Ok((reply, None)) };
         let fits = |side: usize| (1..=MAX_FRAME_SIDE).contains(&side);
-        ensure!(fits(size.height) && fits(size.width), "a frame's sides must be 1 to {MAX_FRAME_SIDE}");
+        ensure!(
+            fits(size.height) && fits(size.width),
+            Refusal(format!("a frame's sides must be 1 to {MAX_FRAME_SIDE}"))
+        );
         let mut pixels = vec![0; 3 * size.area()];
         self.channel.read_exact(&mut pixels)?;
         Ok((reply, Some(Frame { size, pixels })))

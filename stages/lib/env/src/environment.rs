@@ -3,16 +3,16 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
-use lsi_artifacts::episodes::Spaces;
+use lsi_artifacts::spaces::{ActionSpace, Spaces};
 use lsi_engine::{Node, flatten};
-use lsi_vision::{Frame, Size};
+use lsi_vision::Size;
 use lsi_world::{Action, Goal, Tool};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use crate::bridge::Bridge;
 use crate::voxel::Voxel;
-use crate::{Env, Kind, MinedojoTask, Observation, Params, Purpose, Task, Worlds};
+use crate::{Env, Kind, MinedojoTask, Params, Task, Worlds};
 
 const SOURCE: &str = "env.source";
 
@@ -24,7 +24,7 @@ pub struct Environment {
     goal: Option<Goal>,
     minedojo: Option<MinedojoTask>,
     /// Names the code of an outside environment.
-    source: Rc<dyn Fn() -> Result<Option<String>>>,
+    source: Rc<dyn Fn() -> Option<String>>,
     copies: RefCell<Vec<Box<dyn Env>>>,
 }
 
@@ -50,13 +50,10 @@ impl Environment {
                         .with_context(|| format!("MineDojo needs `tasks.{task_name}.minedojo`"))?,
                 )
             }
-            Kind::Gymnasium => ensure!(params.id.is_some(), "a Gymnasium environment needs `env.id`"),
+            _ => {}
         }
-        if params.kind != Kind::Gymnasium {
-            ensure!(
-                params.id.is_none(),
-                "`env.id` is set, and `env.kind` is not \"gymnasium\"\nhint: extend the `gymnasium` manifest"
-            );
+        params.check()?;
+        if params.kind.is_minecraft() {
             params.moves.get_or_insert_with(|| Action::MOVES.map(|action| action as usize).to_vec());
         }
         Ok(Self {
@@ -64,32 +61,14 @@ impl Environment {
             params,
             goal,
             minedojo,
-            source: Rc::new(|| Ok(None)),
+            source: Rc::new(|| None),
             copies: RefCell::default(),
         })
     }
 
     /// What `source` says of the environment's code enters the key of every node that plays.
-    pub fn with_source(self, source: impl Fn() -> Result<Option<String>> + 'static) -> Self {
+    pub fn with_source(self, source: impl Fn() -> Option<String> + 'static) -> Self {
         Self { source: Rc::new(source), ..self }
-    }
-
-    /// Resets one copy and takes each action in turn, `steps` in all. Returns the last frame.
-    pub fn try_out(&self, steps: usize) -> Result<Frame> {
-        let (actions, worlds) = (self.spaces()?.actions, Worlds::new(Purpose::Collecting, 0, 0));
-        let env = &mut self.copies(1)?[0];
-        let mut frame = env.reset(worlds.seed(0))?.frame;
-        for step in 0..steps {
-            frame = match env.step(step % actions, 1)? {
-                Some(Observation { frame, events, .. })
-                    if !(events.success || events.terminated || events.truncated) =>
-                {
-                    frame
-                }
-                _ => env.reset(worlds.seed(step + 1))?.frame,
-            };
-        }
-        Ok(frame)
     }
 
     pub fn size(&self) -> Size {
@@ -111,7 +90,7 @@ impl Environment {
     /// Whether a node with these recorded parameters played in this very environment.
     pub fn is_that_of(&self, recorded: &BTreeMap<String, Value>) -> Result<bool> {
         let mut own = self.settings();
-        own.extend((self.source)()?.map(|source| (SOURCE.to_owned(), source.into())));
+        own.extend((self.source)().map(|source| (SOURCE.to_owned(), source.into())));
         let counts = |(key, _): &(&String, &Value)| {
             (key.starts_with("env.") || key.starts_with("task.")) && *key != "env.parallel"
         };
@@ -136,16 +115,35 @@ impl Environment {
 
     pub fn spaces(&self) -> Result<Spaces> {
         let spaces = self.copies(1)?[0].spaces();
-        let unknown = self.params.moves.iter().flatten().find(|action| **action >= spaces.actions);
-        ensure!(unknown.is_none(), "`env.moves` must list actions from 0 to {}", spaces.actions - 1);
+        let mut moves = self.params.moves.iter().flatten();
+        match spaces.actions {
+            ActionSpace::Discrete(size) => {
+                ensure!(
+                    moves.all(|action| *action < size),
+                    "`env.moves` must list actions from 0 to {}",
+                    size - 1
+                )
+            }
+            ActionSpace::Compound { .. } => {
+                ensure!(moves.count() == 0, "`env.moves` needs Discrete actions\nhint: set `env.repeat_all`")
+            }
+        }
         Ok(spaces)
     }
 
+    /// Each episode's seed. Many outside environments take no more than an int32.
+    pub(crate) fn seeds(&self, worlds: Worlds) -> impl Fn(usize) -> u32 + use<> {
+        let mask = if self.goal.is_some() { u32::MAX } else { i32::MAX as u32 };
+        move |episode| worlds.seed(episode) & mask
+    }
+
+    /// How long an action is held. `action` is its index, or anything where it has none.
     pub(crate) fn ticks_of(&self, action: usize) -> u32 {
-        let Params { kind, repeat, moves, turn, .. } = &self.params;
+        let Params { kind, repeat, repeat_all, moves, turn, .. } = &self.params;
         match Action::ALL.get(action) {
+            _ if moves.is_none() && *repeat_all == Some(true) => *repeat,
             _ if moves.iter().flatten().any(|held| *held == action) => *repeat,
-            Some(Action::TurnLeft | Action::TurnRight) if *kind != Kind::Gymnasium => *turn,
+            Some(Action::TurnLeft | Action::TurnRight) if kind.is_minecraft() => *turn,
             _ => 1,
         }
     }

@@ -4,43 +4,63 @@ mod actor;
 mod bridge;
 mod child;
 mod environment;
+mod kind;
 mod params;
 mod runner;
+mod trial;
 mod voxel;
 mod worlds;
+
+use std::collections::BTreeMap;
 
 pub use actor::Actor;
 use anyhow::Result;
 pub use environment::Environment;
-use lsi_artifacts::episodes::Spaces;
+pub use kind::Kind;
+use lsi_artifacts::spaces::Spaces;
 use lsi_vision::Frame;
-pub use params::{Kind, MinedojoTask, Params, Task};
+pub use params::{MOST_TICKS, MinedojoTask, Params, Task};
 pub use runner::{Budget, Choice, Policy, RandomPolicy, Turn};
+pub use trial::Trial;
 pub use worlds::{Purpose, Worlds, derive_seed};
 
 /// One copy of an environment.
 trait Env: Send {
     fn spaces(&self) -> Spaces;
 
+    /// What it took as the picture, the vector and the action, and what it left out.
+    fn taken(&self) -> BTreeMap<String, Vec<String>> {
+        BTreeMap::new()
+    }
+
     fn reset(&mut self, seed: u32) -> Result<Observation>;
 
     /// Holds `action` for `ticks`, or until the episode ends. `None` means that the episode was lost.
-    fn step(&mut self, action: usize, ticks: u32) -> Result<Option<Observation>>;
+    fn step(&mut self, action: &[f32], ticks: u32) -> Result<Option<Observation>>;
 }
 
 /// A frame, and what happened on the way to it.
 struct Observation {
     frame: Frame,
     truth: Option<Vec<u8>>,
+    vector: Vec<f32>,
+    info: Vec<f32>,
     events: Events,
 }
 
-#[derive(Clone, Copy, Default, serde::Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, serde::Deserialize)]
 #[serde(default)]
 struct Events {
     ticks: u32,
     reward: f32,
-    success: bool,
+    /// Unset if nothing says what success is.
+    success: Option<bool>,
     terminated: bool,
     truncated: bool,
+}
+
+impl Events {
+    fn ends_episode(self) -> bool {
+        self.success == Some(true) || self.terminated || self.truncated
+    }
 }

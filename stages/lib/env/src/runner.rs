@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use lsi_artifacts::episodes::{Episode, Step};
+use lsi_artifacts::spaces::{Action, ActionSpace, Spaces};
 use lsi_vision::Plane;
 use rayon::prelude::*;
 
@@ -15,7 +16,7 @@ pub struct Turn<'a> {
 }
 
 pub struct Choice {
-    pub action: usize,
+    pub action: Action,
     /// The affordance map that the policy saw, which the episode keeps.
     pub map: Option<Plane>,
 }
@@ -27,33 +28,40 @@ pub trait Policy {
 
 /// Uniform actions that depend only on the episode's seed and the step.
 pub struct RandomPolicy {
-    pub actions: usize,
+    pub actions: ActionSpace,
 }
 
 impl Policy for RandomPolicy {
     fn act(&mut self, turns: &[Turn]) -> Result<Vec<Choice>> {
         let draw = |step: &Step| {
-            derive_seed(step.episode.into(), "action", step.step.into()) as usize % self.actions
+            random_action(&self.actions, derive_seed(step.episode.into(), "action", step.step.into()))
         };
         Ok(turns.iter().map(|turn| Choice { action: draw(turn.episode.last()), map: None }).collect())
     }
 }
 
+pub(crate) fn random_action(space: &ActionSpace, seed: u64) -> Action {
+    let draw = |part: usize| if part == 0 { seed } else { derive_seed(seed, "part", part as u64) };
+    let choices = space.choices().iter().enumerate().map(|(part, size)| (draw(part) % *size as u64) as f32);
+    let reals =
+        (space.choices().len()..space.parts()).map(|part| 2.0 * (draw(part) as f32 / u64::MAX as f32) - 1.0);
+    choices.chain(reals).collect()
+}
+
 /// When to stop starting episodes.
 #[derive(Clone, Copy)]
 pub enum Budget {
+    /// Exactly these worlds. An episode that crashes is handed over as far as it came.
     Episodes(usize),
-    /// At least `rows` rows, and at least one episode. Each is cut off after `cut` steps, unless that is 0.
-    Steps {
-        rows: usize,
-        cut: usize,
-    },
+    /// At least `rows` rows, and at least one episode, not counting those that crash.
+    /// Each is cut off after `cut` steps, unless that is 0.
+    Steps { rows: usize, cut: usize },
 }
 
 struct Playing {
     index: usize,
     episode: Episode,
-    action: usize,
+    action: Action,
 }
 
 impl Environment {
@@ -66,7 +74,11 @@ impl Environment {
         mut finished: impl FnMut(usize, Episode) -> Result<()>,
     ) -> Result<()> {
         let spaces = self.spaces()?;
-        let holds: Vec<u32> = (0..spaces.actions).map(|action| self.ticks_of(action)).collect();
+        let holds: Vec<u32> = match spaces.actions {
+            ActionSpace::Discrete(size) => (0..size).map(|action| self.ticks_of(action)).collect(),
+            ActionSpace::Compound { .. } => vec![self.ticks_of(0)],
+        };
+        let seeds = self.seeds(worlds);
         let most_steps = if let Budget::Steps { cut: cut @ 1.., .. } = budget { cut } else { usize::MAX };
         let longest =
             most_steps.min(spaces.limit as usize * holds.len() / holds.iter().sum::<u32>() as usize) + 1;
@@ -83,7 +95,8 @@ impl Environment {
                     Budget::Steps { rows: wanted, .. } => rows + running().sum::<usize>() < wanted.max(1),
                 };
                 if is_wanted && slots[slot].is_none() {
-                    slots[slot] = Some(Playing { index: started, episode: Episode::default(), action: 0 });
+                    slots[slot] =
+                        Some(Playing { index: started, episode: Episode::default(), action: Action::new() });
                     started += 1;
                 }
             }
@@ -92,22 +105,35 @@ impl Environment {
             let mut copies = self.copies(last_busy + 1)?;
             copies.par_iter_mut().zip(&mut slots).try_for_each(|(env, slot)| {
                 let Some(Playing { index, episode, action }) = slot else { return Ok(()) };
-                let seed = worlds.seed(*index);
+                let seed = seeds(*index);
                 let observation = match episode.steps.last() {
                     None => Some(env.reset(seed)?),
-                    Some(last) => env.step(*action, holds[*action].min(spaces.limit - last.tick))?,
+                    Some(last) => {
+                        let hold = if let [hold] = holds[..] { hold } else { holds[action[0] as usize] };
+                        env.step(action, hold.min(spaces.limit - last.tick))?
+                    }
                 };
                 match observation {
                     Some(mut observation) => {
                         observation.events.truncated |= episode.steps.len() == most_steps;
-                        record(episode, seed, *action, observation, spaces.limit)
+                        record(episode, seed, action, observation, &spaces)
                     }
-                    None => *slot = None,
+                    None if matches!(budget, Budget::Episodes(_)) => episode.has_crashed = true,
+                    None => {
+                        eprintln!("warning: an unfinished episode was lost, and another takes its place");
+                        *slot = None;
+                    }
                 }
                 anyhow::Ok(())
             })?;
             drop(copies);
 
+            for crashed in
+                slots.iter_mut().filter_map(|slot| slot.take_if(|playing| playing.episode.has_crashed))
+            {
+                episodes += 1;
+                finished(crashed.index, crashed.episode)?;
+            }
             let turns = slots
                 .iter()
                 .enumerate()
@@ -138,21 +164,35 @@ impl Environment {
     }
 }
 
-fn record(episode: &mut Episode, seed: u32, action: usize, observation: Observation, limit: u32) {
-    let Events { ticks, reward, success, terminated, truncated } = observation.events;
-    let is_first = episode.steps.is_empty();
+/// `action` is empty at a reset.
+fn record(episode: &mut Episode, seed: u32, action: &[f32], observation: Observation, spaces: &Spaces) {
+    let events @ Events { ticks, reward, success, terminated, truncated } = observation.events;
     let tick = episode.steps.last().map_or(0, |last| last.tick + ticks);
+    let is_discrete = matches!(spaces.actions, ActionSpace::Discrete(_));
+    let is_success = success == Some(true);
     episode.steps.push(Step {
         episode: seed,
         step: episode.steps.len() as u32,
         tick,
-        action: (!is_first).then_some(action as u32),
+        action: action.first().filter(|_| is_discrete).map(|index| *index as u32),
         reward,
-        is_first,
-        is_last: success || terminated || truncated || tick >= limit,
-        is_terminal: success || terminated,
-        is_success: success,
+        is_first: episode.steps.is_empty(),
+        is_last: events.ends_episode() || tick >= spaces.limit,
+        is_terminal: terminated || is_success && !truncated,
+        is_success,
     });
+    episode.is_judged |= success.is_some();
     episode.frames.push(observation.frame);
     episode.truth.extend(observation.truth);
+
+    let extras = &mut episode.extras;
+    if !is_discrete {
+        extras.actions.push(if action.is_empty() {
+            vec![0.0; spaces.actions.parts()]
+        } else {
+            action.to_vec()
+        });
+    }
+    extras.vectors.extend((spaces.vector > 0).then_some(observation.vector));
+    extras.info.extend((!spaces.info.is_empty()).then_some(observation.info));
 }

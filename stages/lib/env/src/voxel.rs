@@ -1,5 +1,5 @@
 use anyhow::{Context, Result};
-use lsi_artifacts::episodes::Spaces;
+use lsi_artifacts::spaces::Spaces;
 use lsi_vision::Size;
 use lsi_world::{Action, Goal, World};
 
@@ -15,7 +15,7 @@ pub(crate) struct Voxel {
 
 impl Env for Voxel {
     fn spaces(&self) -> Spaces {
-        Spaces { actions: Action::ALL.len(), limit: self.limit }
+        Spaces::discrete(Action::ALL.len(), self.limit)
     }
 
     fn reset(&mut self, seed: u32) -> Result<Observation> {
@@ -23,11 +23,13 @@ impl Env for Voxel {
         Ok(observe(world, self.goal, self.size, Events::default()))
     }
 
-    fn step(&mut self, action: usize, ticks: u32) -> Result<Option<Observation>> {
+    fn step(&mut self, action: &[f32], ticks: u32) -> Result<Option<Observation>> {
         let world = self.world.as_mut().context("a step came before any reset")?;
-        let events = match (1..=ticks).find(|_| world.tick(Action::ALL[action])) {
-            Some(ticks) => Events { ticks, reward: 1.0, success: true, terminated: true, truncated: false },
-            None => Events { ticks, ..Events::default() },
+        let events = match (1..=ticks).find(|_| world.tick(Action::ALL[action[0] as usize])) {
+            Some(ticks) => {
+                Events { ticks, reward: 1.0, success: Some(true), terminated: true, truncated: false }
+            }
+            None => Events { ticks, success: Some(false), ..Events::default() },
         };
         Ok(Some(observe(world, self.goal, self.size, events)))
     }
@@ -36,5 +38,5 @@ impl Env for Voxel {
 fn observe(world: &World, goal: Goal, size: Size, events: Events) -> Observation {
     let (view, target) = (world.render(size), goal.target.thing());
     let truth = view.things.iter().map(|thing| u8::from(*thing == target)).collect();
-    Observation { frame: view.frame, truth: Some(truth), events }
+    Observation { frame: view.frame, truth: Some(truth), vector: Vec::new(), info: Vec::new(), events }
 }

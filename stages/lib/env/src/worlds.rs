@@ -15,7 +15,7 @@ impl Purpose {
     }
 }
 
-/// A sequence of episode seeds. They fit 32 bits, which some environments need.
+/// A sequence of episode seeds. They fit 32 bits.
 #[derive(Clone, Copy, Debug)]
 pub struct Worlds {
     purpose: Purpose,

@@ -96,6 +96,14 @@ impl Conv {
         Self { bias: Some(scope.factor("bias", &[outputs], Init::Constant(initial))), ..self }
     }
 
+    /// The same as a layer over the last axis, if its kernel is one pixel.
+    pub fn as_linear(&self) -> Option<Linear> {
+        let is_pointwise = self.weight.size()[2] == 1 && self.stride == 1;
+        let matrix = is_pointwise.then(|| self.weight.flatten(1, 3))?;
+        let weight = if self.transposed { matrix.tr() } else { matrix };
+        Some(Linear::of(weight, self.bias.as_ref().map(Tensor::shallow_clone)))
+    }
+
     pub fn forward(&self, x: &Tensor) -> Tensor {
         x.to_kind(self.weight.kind()).convolution(
             &self.weight,

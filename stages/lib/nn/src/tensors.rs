@@ -26,6 +26,12 @@ pub fn from_bytes(rows: &[&[u8]]) -> Tensor {
     })
 }
 
+/// `[row, width]`, from the first `width` numbers of each.
+pub fn from_rows(rows: &[impl AsRef<[f32]>], width: usize) -> Tensor {
+    let values: Vec<f32> = rows.iter().flat_map(|row| &row.as_ref()[..width]).copied().collect();
+    Tensor::from_slice(&values).view([rows.len() as i64, width as i64])
+}
+
 /// Bytes `[frame, height, width, RGB]` to standardised `[frame, RGB, height, width]`, still channels-last in memory.
 pub fn standardise(frames: &Tensor, (mean, deviation): ([f32; 3], [f32; 3]), device: Device) -> Tensor {
     // Whole rows of constants keep the inner loop long, where three channels would not vectorise.

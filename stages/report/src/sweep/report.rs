@@ -3,15 +3,15 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use lsi_artifacts::files;
-use lsi_evaluate::Estimate;
 use serde_json::{Value, json};
 
 use super::Group;
+use super::group::measure_of;
 use crate::chart::{Chart, Series};
 use crate::facts::{FACTS, Facts};
+use crate::measure::STEPS_AXIS;
 use crate::page;
 use crate::repeating::{ManifestFile, Repeating, is_private};
-use crate::training::SUCCESS_AXES;
 
 pub struct Arm<'a> {
     pub group: &'a Group,
@@ -29,11 +29,16 @@ pub fn write_report(arms: &[Arm], words: &[String], path: &Path) -> Result<()> {
         commands: vec![format!("lsi sweep {}", shlex::try_join(public(words).iter().map(String::as_str))?)],
         manifests: arms.iter().zip(1..).map(manifest).collect(),
     };
-    let curves: Vec<Series> = arms.iter().zip(1..).map(Arm::curve).collect();
+    let measure = measure_of(arms.iter().map(|arm| arm.group));
+    let curve = |(arm, number): (&Arm, usize)| Series {
+        label: arm.label(number),
+        points: arm.group.shown(measure).0,
+    };
+    let curves: Vec<Series> = arms.iter().zip(1..).map(curve).collect();
     let content = json!({
         "runs": arms.iter().map(|arm| arm.group.runs).sum::<usize>(),
         "arms": arms.iter().zip(1..).map(Arm::card).collect::<Result<Vec<_>>>()?,
-        "learning": Chart::new("Success over training", SUCCESS_AXES, &curves, 100.0),
+        "learning": Chart::new(measure.title(), [STEPS_AXIS, measure.axis()], &curves, measure.reaches()),
         "repeating": repeating,
     });
     fs::write(path, page::render("sweep.html", &content)?)
@@ -54,16 +59,6 @@ impl Arm<'_> {
             arm.group.evaluations.iter().map(|folder| folder.join(FACTS)).filter(|path| path.exists());
         let facts = paths.map(|path| files::read_json(&path)).collect::<Result<Vec<Facts>>>()?;
         Ok(json!({ "label": arm.label(number), "group": arm.group, "facts": facts }))
-    }
-
-    fn curve((arm, number): (&Self, usize)) -> Series {
-        let in_percent = |(step, rate): &(f64, Estimate)| {
-            (
-                *step,
-                Estimate { mean: 100.0 * rate.mean, ci95: rate.ci95.map(|ends| ends.map(|end| 100.0 * end)) },
-            )
-        };
-        Series { label: arm.label(number), points: arm.group.curve.iter().map(in_percent).collect() }
     }
 }
 

@@ -5,21 +5,27 @@ pub struct Batch {
     pub sequences: i64,
     /// The sequences' steps, time-major, and then the landing of each jump.
     pub rows: Rows,
-    /// `[time * sequence]`: the action that led to each step, or -1 where the state starts afresh.
+    /// `[time * sequence, part]`: the action that led to each step.
     pub actions: Tensor,
+    /// `[time * sequence]`: true where the state starts afresh, so that no action led there.
+    pub is_first: Tensor,
     pub jumps: Option<Jumps>,
 }
 
-/// What the heads must predict of each state. All but the pictures are `[row]`.
+/// What the heads must predict of each state. All but the pictures and the vectors are `[row]`.
 pub struct Rows {
     /// Bytes, `[row, side, side, map and RGB]`.
     pub pictures: Tensor,
+    /// `[row, number]`, often with no numbers.
+    pub vectors: Tensor,
     /// The reward as the encoder sees it.
     pub reward_seen: Tensor,
     pub reward: Tensor,
-    pub intrinsic: Tensor,
+    /// Unset if it is not paid.
+    pub intrinsic: Option<Tensor>,
     pub is_terminal: Tensor,
-    pub is_jump: Tensor,
+    /// Unset for an agent without jumps.
+    pub is_jump: Option<Tensor>,
     /// 0 for the padding among the jumps, and 1 elsewhere.
     pub weights: Tensor,
 }
@@ -35,11 +41,27 @@ pub struct Jumps {
 }
 
 impl Batch {
+    /// The rows before the landings.
+    pub fn steps(&self) -> i64 {
+        self.is_first.size()[0]
+    }
+
     /// Every tensor, in a fixed order.
     pub fn tensors(&mut self) -> Vec<&mut Tensor> {
-        let Rows { pictures, reward_seen, reward, intrinsic, is_terminal, is_jump, weights } = &mut self.rows;
-        let mut tensors =
-            vec![&mut self.actions, pictures, reward_seen, reward, intrinsic, is_terminal, is_jump, weights];
+        let Rows { pictures, vectors, reward_seen, reward, intrinsic, is_terminal, is_jump, weights } =
+            &mut self.rows;
+        let mut tensors = vec![
+            &mut self.actions,
+            &mut self.is_first,
+            pictures,
+            vectors,
+            reward_seen,
+            reward,
+            is_terminal,
+            weights,
+        ];
+        tensors.extend(intrinsic);
+        tensors.extend(is_jump);
         if let Some(Jumps { sources, is_measured, interval, reward_between }) = &mut self.jumps {
             tensors.extend([sources, is_measured, interval, reward_between]);
         }

@@ -3,7 +3,7 @@ use lsi_nn::{Adam, Weights};
 use tch::{Kind, Tensor};
 
 use super::{Figures, Imagination, Played, Rollouts, discount_weights, lambda_returns};
-use crate::model::{ACTOR, Agent, CRITIC, Categorical, Latent, SLOW_CRITIC, TwoHot};
+use crate::model::{ACTOR, Agent, CRITIC, Latent, SLOW_CRITIC, TwoHot};
 use crate::{Learning, OnReplay};
 
 /// How far the slow critic moves towards the critic at each update.
@@ -17,6 +17,7 @@ pub(super) struct Starts {
     pub is_terminal: Tensor,
     pub weights: Tensor,
     pub may_jump: bool,
+    pub pays_intrinsic: bool,
     pub played: Played,
 }
 
@@ -43,22 +44,23 @@ impl Behaviour {
     }
 
     pub fn update(&self, starts: Starts) -> Result<Figures> {
-        let (agent, Learning { horizon, restarts, gamma, jump_chance, behaviour_rate, .. }) =
-            (&self.agent, &self.learning);
+        let agent = &self.agent;
+        let learning = &self.learning;
         let imagination = Imagination {
             agent,
-            horizon: *horizon,
-            jump_chance: starts.may_jump.then_some(*jump_chance),
-            restarts: *restarts,
-            gamma: *gamma,
+            horizon: learning.horizon,
+            jump_chance: starts.may_jump.then_some(learning.jump_chance),
+            pays_intrinsic: starts.pays_intrinsic,
+            restarts: learning.restarts,
+            gamma: learning.gamma,
         };
         let rollouts = imagination.run(starts.states, &starts.is_terminal, &starts.weights);
         let BehaviourLoss { actor, critic, mut figures } =
-            BehaviourLoss::new(agent, &rollouts, &starts.played, &self.learning, &self.entropy_bonus);
+            BehaviourLoss::new(agent, &rollouts, &starts.played, learning, &self.entropy_bonus);
         (actor + critic).backward();
         figures.extend(rollouts.figures());
         for (name, adam) in ["actor_gradient", "critic_gradient"].into_iter().zip(&self.optimizers) {
-            figures.push((name, adam.step(*behaviour_rate)?));
+            figures.push((name, adam.step(learning.behaviour_rate)?));
         }
         let _no_grad = tch::no_grad_guard();
         for [slow, working, fast] in &self.slow {
@@ -85,12 +87,11 @@ impl BehaviourLoss {
         entropy_bonus: &Tensor,
     ) -> Self {
         let Rollouts { features, reward, between, interval, end, .. } = rollouts;
-        let (bins, states) = (agent.reward_bins, features.slice(0, 0, -1, 1));
-        let value_logits = agent.critic.forward(&states);
-        let (values, last_value) = (
-            bins.mean(&value_logits.detach()),
-            tch::no_grad(|| agent.value(&features.slice(0, -1, None, 1))),
-        );
+        let bins = agent.reward_bins;
+        let states = features.slice(0, 0, -1, 1); // [time, rollout, feature]
+        let value_logits = agent.critic.forward(&states); // [time, rollout, bin]
+        let values = bins.mean(&value_logits.detach()); // [time, rollout], as is all below
+        let last_value = tch::no_grad(|| agent.value(&features.slice(0, -1, None, 1)));
         let next_values = Tensor::cat(&[values.slice(0, 1, None, 1), last_value], 0);
         let returns =
             lambda_returns([reward, between, interval], end, &next_values, learning.gamma, learning.lambda);
@@ -99,29 +100,30 @@ impl BehaviourLoss {
         let mean = |values: Tensor, weights: &Tensor| (values * weights).sum(Kind::Float) / &count;
 
         // The critic learns the returns, and stays near its slow copy.
-        let targets = bins.encode(&returns) + bins.encode(&bins.mean(&agent.slow_critic.forward(&states)));
+        let slow_values = bins.mean(&agent.slow_critic.forward(&states));
+        let targets = bins.encode(&returns) + bins.encode(&slow_values);
         let mut critic = mean(TwoHot::cross_entropy(&value_logits, &targets), &weights);
 
+        // The actor learns by REINFORCE, with advantages in units of the returns' range.
         let range = agent.return_range.shallow_clone().lerp_(&percentiles(&returns), RETURN_RANGE_RATE);
         let scale = (range.get(1) - range.get(0)).clamp_min(learning.return_floor);
-        let policy = Categorical::new(&rollouts.logits);
-        let (log_probs, entropy) = (
-            policy.probs.gather(2, &rollouts.actions.unsqueeze(2), false).squeeze_dim(2).log(),
-            policy.entropy(),
-        );
+        let advantages = (&returns - &values) / &scale;
+        let policy = agent.actions.distribution(&rollouts.logits);
+        let log_probs = policy.log_prob(&rollouts.actions);
+        let entropy = policy.entropy();
         // No action causes a jump, and none matters once the episode is over.
         let chosen: Tensor = weights * (1.0 - &rollouts.jumped) * (1.0 - end);
-        let mut actor =
-            -mean(log_probs * ((&returns - &values) / &scale) + entropy_bonus * &entropy, &chosen);
+        let mut actor = -mean(log_probs * advantages + entropy_bonus * &entropy, &chosen);
 
+        // The rollouts' first states are the real ones.
         let OnReplay { critic: critic_weight, actor: actor_weight } = learning.on_replay;
         if critic_weight > 0.0 || actor_weight > 0.0 {
-            // The rollouts' first states are the real ones.
             let first = |rows: &Tensor| played.at_starts(&rows.get(0));
-            let real = played.returns(&returns.get(0), learning.gamma);
-            critic += critic_weight * bins.loss(&first(&value_logits), &real).mean(Kind::Float);
-            actor += actor_weight
-                * played.imitation_loss(&first(&policy.probs), &((real - first(&values)) / &scale));
+            let real_returns = played.returns(&returns.get(0), learning.gamma); // [time, sequence]
+            critic += critic_weight * bins.loss(&first(&value_logits), &real_returns).mean(Kind::Float);
+            let real_advantages = (real_returns - first(&values)) / &scale;
+            let real_policy = agent.actions.distribution(&first(&rollouts.logits));
+            actor += actor_weight * played.imitation_loss(&real_policy, &real_advantages);
         }
 
         let figures = vec![

@@ -3,7 +3,7 @@
 use tch::{Kind, Tensor};
 
 use super::{Figures, sum_between};
-use crate::model::{Agent, Categorical, Latent, Sampling};
+use crate::model::{Agent, Latent, Sampling};
 
 /// Bounds a wild guess of the interval head early in training.
 const LONGEST_INTERVAL: f64 = 1000.0;
@@ -12,14 +12,14 @@ const LONGEST_INTERVAL: f64 = 1000.0;
 /// depends on the data.
 const TRANSITIONS_FOR_A_JUMP: i64 = 5;
 
-/// Imagined rollouts. All but `features` and `weights` are `[time, rollout]`, and row `t` is the
+/// Imagined rollouts. Tensors without a shape here are `[time, rollout]`, and row `t` is the
 /// transition out of state `t`.
 pub struct Rollouts {
     /// `[time + 1, rollout, feature]`
     pub features: Tensor,
-    /// `[time, rollout, action]`: the actor's logits. Nothing else here has a gradient.
+    /// `[time, rollout, output]`: the actor's outputs. Nothing else here has a gradient.
     pub logits: Tensor,
-    /// What the actor chose. A jump overrides it.
+    /// `[time, rollout, part]`: what the actor chose. A jump overrides it.
     pub actions: Tensor,
     /// 1 for a jump, and 0 for a step.
     pub jumped: Tensor,
@@ -40,6 +40,7 @@ pub struct Imagination<'a> {
     pub horizon: usize,
     /// Unset for an agent without jumps.
     pub jump_chance: Option<f64>,
+    pub pays_intrinsic: bool,
     pub restarts: i64,
     pub gamma: f64,
 }
@@ -60,8 +61,9 @@ impl Imagination<'_> {
     /// `is_terminal` and `weights` describe the real states that the rollouts start from.
     pub fn run(&self, starts: Latent, is_terminal: &Tensor, weights: &Tensor) -> Rollouts {
         let _no_grad = tch::no_grad_guard();
-        let (stoch_width, transitions) =
-            (starts.stoch.size()[1], weights.size()[0] * (self.horizon as i64 - 1));
+        let stoch_width = starts.stoch.size()[1];
+        let rollouts = weights.size()[0];
+        let transitions = rollouts * (self.horizon as i64 - 1);
         let most_jumps = self.jump_chance.map_or(0, |_| (transitions / TRANSITIONS_FOR_A_JUMP).max(1));
         let mut traces = vec![self.roll(starts, Some(is_terminal), most_jumps)];
         let mut weights = weights.shallow_clone();
@@ -76,9 +78,10 @@ impl Imagination<'_> {
                 (0..times).flat_map(|time| traces.iter().map(move |trace| &field(trace)[time])).collect();
             Tensor::cat(&rows, 0).unflatten(0, [times as i64, -1])
         };
-        let (features, jumped) = (join(|trace| &trace.features), join(|trace| &trace.jumped));
+        let features = join(|trace| &trace.features);
+        let jumped = join(|trace| &trace.jumped);
 
-        let reward = self.agent.reward(&features.slice(0, 1, None, 1));
+        let reward = self.agent.reward(&features.slice(0, 1, None, 1), self.pays_intrinsic);
         let (interval, between) = self.measure_transitions(&features, &jumped, most_jumps);
         Rollouts {
             logits: tch::with_grad(|| join(|trace| &trace.logits)),
@@ -95,7 +98,9 @@ impl Imagination<'_> {
 
     fn roll(&self, mut state: Latent, known_end: Option<&Tensor>, most_jumps: i64) -> Trace {
         let mut jumps = Tensor::zeros([], (Kind::Int64, state.deter.device()));
-        let (world, mut trace) = (&self.agent.world, Trace::default());
+        let world = &self.agent.world;
+        let jump = world.dynamics.encode_jumps(1);
+        let mut trace = Trace::default();
         for time in 0..self.horizon - 1 {
             let features = state.features();
             let end = known_end
@@ -111,9 +116,8 @@ impl Imagination<'_> {
             let jumped = wanted.logical_and(&counts.le(most_jumps));
             jumps = counts.get(-1);
             let logits = tch::with_grad(|| self.agent.actor.forward(&features));
-            let action = Categorical::new(&logits).choose(Sampling::Random).squeeze_dim(1);
-            let taken =
-                world.dynamics.encode_actions(&action.masked_fill(&jumped, world.dynamics.jump_action));
+            let action = self.agent.actions.distribution(&logits.detach()).choose(Sampling::Random);
+            let taken = jump.where_self(&jumped.unsqueeze(1), &world.dynamics.encode_actions(&action, None));
             state = world.dynamics.imagine(&state, &taken, Sampling::Random);
             trace.features.push(features);
             trace.logits.push(logits);
@@ -129,14 +133,15 @@ impl Imagination<'_> {
     /// Jumps from the most clearly flagged state of each of the most clearly flagged rollouts.
     /// Also says which of them were flagged at all.
     fn landings(&self, trace: &Trace, weights: &Tensor, stoch_width: i64) -> (Latent, Tensor) {
-        let (dynamics, rollouts) = (&self.agent.world.dynamics, weights.size()[0]);
-        let (flags, times) = Tensor::stack(&trace.flag, 0).max_dim(0, false);
-        let (flags, columns) = (flags * weights).topk(self.restarts.min(rollouts), 0, true, false);
+        let dynamics = &self.agent.world.dynamics;
+        let rollouts = weights.size()[0];
+        let (flags, times) = Tensor::stack(&trace.flag, 0).max_dim(0, false); // [rollout]
+        let (flags, columns) = (flags * weights).topk(self.restarts.min(rollouts), 0, true, false); // [restart]
         let candidates: Vec<Tensor> =
             trace.features.iter().map(|features| features.index_select(0, &columns)).collect();
         let features = Tensor::stack(&candidates, 0)
             .take_along_dim(&times.index_select(0, &columns).view([1, -1, 1]), 0)
-            .squeeze_dim(0);
+            .squeeze_dim(0); // [restart, feature]
         let sources = Latent {
             stoch: features.slice(1, 0, stoch_width, 1),
             deter: features.slice(1, stoch_width, None, 1),
@@ -147,8 +152,8 @@ impl Imagination<'_> {
     /// The interval and the reward between. The heads see the transitions that jumped, padded to `most_jumps`.
     fn measure_transitions(&self, features: &Tensor, jumped: &Tensor, most_jumps: i64) -> (Tensor, Tensor) {
         let rollouts = jumped.size()[1];
-        let (states, (is_jump, sources)) =
-            (features.flatten(0, 1), jumped.view(-1).topk(most_jumps, 0, true, false));
+        let states = features.flatten(0, 1); // [(time + 1) * rollout, feature]
+        let (is_jump, sources) = jumped.view(-1).topk(most_jumps, 0, true, false); // [jump]
         let ends = Tensor::cat(
             &[states.index_select(0, &sources), states.index_select(0, &(&sources + rollouts))],
             1,

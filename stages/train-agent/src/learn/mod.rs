@@ -54,8 +54,7 @@ impl World {
         let loss = WorldLoss::new(&self.agent, batch, Some(&self.carried), &self.losses, sampling);
         loss.total.backward();
         let states = loss.states.map(Tensor::detach);
-        let last =
-            states.map(|rows| rows.narrow(0, batch.actions.size()[0] - batch.sequences, batch.sequences));
+        let last = states.map(|rows| rows.narrow(0, batch.steps() - batch.sequences, batch.sequences));
         self.carried.deter.shallow_clone().copy_(&last.deter);
         self.carried.stoch.shallow_clone().copy_(&last.stoch);
         let starts = Starts {
@@ -63,13 +62,14 @@ impl World {
             is_terminal: batch.rows.is_terminal.shallow_clone(),
             weights: batch.rows.weights.shallow_clone(),
             may_jump: batch.jumps.is_some(),
+            pays_intrinsic: batch.rows.intrinsic.is_some(),
             played: Played::new(batch),
         };
         (loss.figures(batch), starts)
     }
 
-    fn step(&self, mut figures: Figures) -> Result<Figures> {
-        figures.push(("model_gradient", self.optimizer.step()?));
+    fn step(&self, mut figures: Figures, side_by_side: bool) -> Result<Figures> {
+        figures.push(("model_gradient", self.optimizer.step(side_by_side)?));
         Ok(figures)
     }
 }
@@ -115,7 +115,7 @@ impl Learner {
     /// It reads nothing back from the device, and its shapes follow from the batch's alone.
     pub fn update(&self, batch: &Batch) -> Result<Figures> {
         let (figures, starts) = self.world.backward(batch, Sampling::Random);
-        Ok(self.world.step(figures)?.into_iter().chain(self.behaviour.update(starts)?).collect())
+        Ok(self.world.step(figures, false)?.into_iter().chain(self.behaviour.update(starts)?).collect())
     }
 
     pub fn optimizer_state(&self) -> Weights {

@@ -24,14 +24,14 @@ impl Optimizer {
         let (hidden, rest) = weights.0.into_iter().partition(is_hidden);
         Self {
             adam: Adam::mixed(&Weights(rest), working, EPSILON, CLIP),
-            muon: Muon::new(&Weights(hidden), working),
+            muon: Muon::new(&Weights(hidden), working, learning.muon_block),
             rate: learning.model_rate,
         }
     }
 
-    /// Returns the norm of the whole gradient.
-    pub fn step(&self) -> Result<Tensor> {
-        let mut norms = self.muon.step(self.rate)?;
+    /// Returns the norm of the whole gradient. See [`Muon::step`] for `side_by_side`.
+    pub fn step(&self, side_by_side: bool) -> Result<Tensor> {
+        let mut norms = self.muon.step(self.rate, side_by_side)?;
         norms.push(self.adam.step(self.rate)?);
         Ok(Tensor::stack(&norms, 0).norm())
     }

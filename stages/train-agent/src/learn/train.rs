@@ -45,13 +45,13 @@ impl Learner {
         on_update: impl FnMut(),
     ) -> Result<Vec<(&'static str, f64)>> {
         let device = self.agent().device();
-        let side = self.agent().config.side;
+        let config = self.agent().config.clone();
         let is_small = self.weights.0.values().map(Tensor::numel).sum::<usize>() < SMALL_MODEL;
         tch::manual_seed(seed as i64);
         std::thread::scope(|threads| {
             let (sender, batches) = sync_channel(1);
             threads.spawn(move || {
-                replay.batches(side, seed).take(updates).try_for_each(|batch| sender.send(batch).ok())
+                replay.batches(&config, seed).take(updates).try_for_each(|batch| sender.send(batch).ok())
             });
             let sums = match (device, tch::get_num_threads()) {
                 (Device::Cpu, cores @ 2..) if is_small => {
@@ -111,7 +111,7 @@ impl Learner {
                 if update > 0 {
                     of_behaviour.add(finished.recv()??);
                 }
-                of_world.add(world.step(figures)?);
+                of_world.add(world.step(figures, true)?);
                 hand_over.send(starts).ok().context("the actor's thread has stopped")?;
                 on_update();
             }

@@ -24,6 +24,20 @@ pub enum Sampling<'a> {
     MostLikely,
 }
 
+impl Sampling<'_> {
+    /// Draws from 0 to 1 in the shape of `like`, unless nothing is left to chance.
+    pub(super) fn uniform_like(self, like: &Tensor) -> Option<Tensor> {
+        match self {
+            Self::MostLikely => None,
+            Self::Random => Some(like.rand_like().contiguous()),
+            Self::By(rng) => {
+                let draws: Vec<f32> = (0..like.numel()).map(|_| rng.borrow_mut().random()).collect();
+                Some(Tensor::from_slice(&draws).view_as(like).to(like.device()))
+            }
+        }
+    }
+}
+
 /// Over the last axis.
 pub struct Categorical {
     pub probs: Tensor,
@@ -38,14 +52,8 @@ impl Categorical {
     /// The chosen classes, on a last axis of 1.
     pub fn choose(&self, sampling: Sampling) -> Tensor {
         let probs = self.probs.detach();
-        let first = probs.narrow(-1, 0, 1);
-        let draws = match sampling {
-            Sampling::MostLikely => return probs.argmax(-1, true),
-            Sampling::Random => first.rand_like().contiguous(),
-            Sampling::By(rng) => {
-                let draws: Vec<f32> = (0..first.numel()).map(|_| rng.borrow_mut().random()).collect();
-                Tensor::from_slice(&draws).view_as(&first).to(probs.device())
-            }
+        let Some(draws) = sampling.uniform_like(&probs.narrow(-1, 0, 1)) else {
+            return probs.argmax(-1, true);
         };
         // Inverting the cumulative sum takes one random number, where Gumbel noise takes one a class.
         let bounds = probs.cumsum(-1, Kind::Float);

@@ -1,5 +1,6 @@
 //! The networks. Tensors are named as in the authors' checkpoints, so that those load.
 
+mod actions;
 mod codec;
 mod distributions;
 pub mod fused;
@@ -7,11 +8,12 @@ mod layers;
 mod rssm;
 mod unrolled;
 
+pub use actions::{ActionDistribution, ActionLayout};
 use anyhow::{Result, ensure};
 pub use distributions::{Categorical, Sampling, TwoHot, symlog};
 pub use layers::Head;
 pub(crate) use layers::OUTPUT_LAYER;
-use lsi_artifacts::episodes::Spaces;
+use lsi_artifacts::spaces::{ActionSpace, Spaces, is_zero};
 use lsi_nn::{Init, Scope};
 pub use rssm::{Latent, Rssm};
 use serde::{Deserialize, Serialize};
@@ -32,16 +34,29 @@ const INTERVAL_LIMIT: f64 = 7.0;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct AgentConfig {
     pub model: ModelParams,
-    pub actions: i64,
+    pub actions: ActionSpace,
+    /// How many numbers it observes beside the picture.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub vector: usize,
     /// The side of its frames and maps.
     pub side: usize,
     pub sees_map: bool,
 }
 
 impl AgentConfig {
-    pub fn check_fits(&self, spaces: Spaces) -> Result<()> {
-        let (known, offered) = (self.actions, spaces.actions as i64);
-        ensure!(known == offered, "the agent has {known} actions, and the environment has {offered}");
+    /// An agent of pictures alone plays where there are vectors too.
+    pub fn check_fits(&self, spaces: &Spaces) -> Result<()> {
+        let Self { actions, vector, .. } = self;
+        ensure!(
+            *actions == spaces.actions,
+            "the agent has {actions}, and the environment has {}",
+            spaces.actions
+        );
+        ensure!(
+            *vector == 0 || *vector == spaces.vector,
+            "the agent observes {vector} numbers beside the picture, and the environment gives {}\nhint: see `env.vectors`",
+            spaces.vector
+        );
         Ok(())
     }
 }
@@ -50,6 +65,8 @@ pub struct WorldModel {
     pub encoder: Encoder,
     pub dynamics: Rssm,
     pub decoder: Decoder,
+    /// Predicts the symlog of the vector, if there is one.
+    pub vector: Option<Head>,
     pub reward: Head,
     pub intrinsic: Head,
     pub end: Head,
@@ -62,6 +79,7 @@ pub struct WorldModel {
 pub struct Agent {
     pub config: AgentConfig,
     pub world: WorldModel,
+    pub actions: ActionLayout,
     pub actor: Head,
     pub critic: Head,
     pub slow_critic: Head,
@@ -89,13 +107,15 @@ impl Agent {
         let critic = |path: &str| {
             Head::new(&scope.at(path), "Value", [features, model.units, model.bins], model.critic_layers, 0.0)
         };
+        let actions = ActionLayout::new(&config.actions);
         let encoder = Encoder::new(&world.at("encoder"), config);
         Self {
             config: config.clone(),
             world: WorldModel {
-                dynamics: Rssm::new(&world.at("dynamics"), model, config.actions, encoder.width),
+                dynamics: Rssm::new(&world.at("dynamics"), model, &actions, encoder.width),
                 encoder,
                 decoder: Decoder::new(&world.at("heads.decoder._cnn"), config, features),
+                vector: (config.vector > 0).then(|| head("vector", "Vector", features, config.vector as i64)),
                 reward: head("reward", "Reward", features, model.bins),
                 intrinsic: head("intrinsic", "Intrinsic", features, model.bins),
                 end: head("end", "End", features, 1),
@@ -106,10 +126,11 @@ impl Agent {
             actor: Head::new(
                 &scope.at(ACTOR),
                 "Actor",
-                [features, model.units, config.actions],
+                [features, model.units, actions.outputs()],
                 model.actor_layers,
                 0.01,
             ),
+            actions,
             critic: critic(CRITIC),
             slow_critic: critic(SLOW_CRITIC),
             return_range: scope.get("_task_behavior.ema_vals", &[2], Init::Constant(0.0)),
@@ -122,17 +143,18 @@ impl Agent {
         self.return_range.device()
     }
 
-    pub fn policy(&self, features: &Tensor) -> Categorical {
-        Categorical::new(&self.actor.forward(features))
+    pub fn policy(&self, features: &Tensor) -> ActionDistribution {
+        self.actions.distribution(&self.actor.forward(features))
     }
 
     pub(crate) fn value(&self, features: &Tensor) -> Tensor {
         self.reward_bins.mean(&self.critic.forward(features))
     }
 
-    /// What arriving in these states pays, the intrinsic reward included.
-    pub(crate) fn reward(&self, features: &Tensor) -> Tensor {
+    /// What arriving in these states pays.
+    pub(crate) fn reward(&self, features: &Tensor, with_intrinsic: bool) -> Tensor {
         let mean = |head: &Head| self.reward_bins.mean(&head.forward(features));
-        mean(&self.world.reward) + mean(&self.world.intrinsic)
+        let reward = mean(&self.world.reward);
+        if with_intrinsic { reward + mean(&self.world.intrinsic) } else { reward }
     }
 }

@@ -4,7 +4,7 @@ use lsi_nn::{Init, LayerNorm, Linear, Scope};
 use tch::{Kind, Tensor};
 
 use super::layers::{Dense, EPSILON};
-use super::{Categorical, Product, Sampling, Unrolled, fused};
+use super::{ActionLayout, Categorical, Product, Sampling, Unrolled, fused};
 use crate::ModelParams;
 
 /// A batch of states, in the type of the network's products.
@@ -68,12 +68,11 @@ pub struct Rssm {
     posterior_output: Linear,
     deter: i64,
     classes: i64,
-    /// The index of the action that stands for a jump: one past the environment's.
-    pub jump_action: i64,
+    actions: ActionLayout,
 }
 
 impl Rssm {
-    pub(super) fn new(scope: &Scope, model: &ModelParams, actions: i64, embedding: i64) -> Self {
+    pub(super) fn new(scope: &Scope, model: &ModelParams, actions: &ActionLayout, embedding: i64) -> Self {
         let (deter, hidden, stoch) = (model.deter, model.hidden, model.stoch * model.classes);
         let dense =
             |name: &str, inputs| Dense::new(&scope.at(name).at(0), &scope.at(name).at(1), inputs, hidden);
@@ -81,7 +80,7 @@ impl Rssm {
             initial: scope.get("W", &[1, deter], Init::Constant(0.0)),
             kind: scope.kind(),
             cell: Cell {
-                input: dense("_img_in_layers", stoch + actions + 1),
+                input: dense("_img_in_layers", stoch + actions.width() + 1),
                 gates: Linear::without_bias(&scope.at("_cell.layers.GRU_linear"), hidden + deter, 3 * deter),
                 norm: LayerNorm::new(&scope.at("_cell.layers.GRU_norm"), 3 * deter, EPSILON),
             },
@@ -91,7 +90,7 @@ impl Rssm {
             posterior_output: Linear::new(&scope.at("_obs_stat_layer"), hidden, stoch),
             deter,
             classes: model.classes,
-            jump_action: actions,
+            actions: actions.clone(),
         }
     }
 
@@ -104,12 +103,19 @@ impl Rssm {
         Latent { stoch, deter }.map(|row| row.to_kind(self.kind))
     }
 
-    /// One-hot actions, jump included. A negative index is no action at all.
-    pub fn encode_actions(&self, indices: &Tensor) -> Tensor {
-        indices
-            .unsqueeze(-1)
-            .eq_tensor(&Tensor::arange(self.jump_action + 1, (Kind::Int64, indices.device())))
-            .to_kind(self.kind)
+    /// From `[row, part]` to what the cell takes, whose last column is the jump. Where `is_first`, it is all zeros.
+    pub fn encode_actions(&self, actions: &Tensor, is_first: Option<&Tensor>) -> Tensor {
+        let codes = self.actions.encode(actions).constant_pad_nd([0, 1]).to_kind(self.kind);
+        match is_first {
+            Some(is_first) => codes.masked_fill(&is_first.unsqueeze(1), 0.0),
+            None => codes,
+        }
+    }
+
+    /// What the cell takes for a jump, `[rows, width + 1]`.
+    pub fn encode_jumps(&self, rows: i64) -> Tensor {
+        let jumps = Tensor::ones([rows, 1], (self.kind, self.initial.device()));
+        jumps.constant_pad_nd([self.actions.width(), 0])
     }
 
     /// `[row, stoch, classes]`
@@ -124,9 +130,7 @@ impl Rssm {
 
     /// Where a jump from each state lands.
     pub fn jump(&self, state: &Latent, sampling: Sampling) -> Latent {
-        let jumps =
-            Tensor::full([state.deter.size()[0]], self.jump_action, (Kind::Int64, state.deter.device()));
-        self.imagine(state, &self.encode_actions(&jumps), sampling)
+        self.imagine(state, &self.encode_jumps(state.deter.size()[0]), sampling)
     }
 
     /// Splits the posterior's first layer, so that what the embeddings add to it is computed for all

@@ -1,21 +1,16 @@
 //! The newest episodes that fit a number of bytes, and batches drawn from them.
 
+mod batches;
 mod draw;
 
 use std::collections::VecDeque;
 
 use lsi_artifacts::landing::TargetRules;
-use lsi_artifacts::pairs::{JumpPair, Pairs, Views};
-use lsi_nn::tensors;
+use lsi_artifacts::pairs::{Pairs, Views};
+use lsi_artifacts::spaces::Action;
 use lsi_vision::Frame;
-use rand::rngs::ChaCha8Rng;
-use rand::seq::SliceRandom;
-use rand::{Rng, SeedableRng};
-use tch::Tensor;
 
-use self::draw::Start;
 use crate::Params;
-use crate::learn::{Batch, Jumps, Rows};
 
 /// A picture as the agent sees it: for each pixel the map, and then its colour.
 pub(crate) fn interleave(frame: &Frame, map: &[u8], sees_map: bool) -> Vec<u8> {
@@ -39,6 +34,7 @@ pub(crate) fn target_rules(params: &Params) -> TargetRules {
 #[derive(Default)]
 struct Row {
     picture: Vec<u8>,
+    vector: Vec<f32>,
     reward: f32,
     intrinsic: f32,
     is_terminal: bool,
@@ -47,7 +43,8 @@ struct Row {
 
 struct Step {
     row: Row,
-    action: Option<u32>,
+    /// Unset at a reset.
+    action: Option<Action>,
     /// The affordance score.
     score: f32,
     jump: Option<Box<Jump>>,
@@ -59,13 +56,20 @@ struct Jump {
     reward_between: f32,
 }
 
+impl Row {
+    fn bytes(&self) -> usize {
+        self.picture.len() + size_of_val(&self.vector[..])
+    }
+}
+
 impl Step {
     fn bytes(&self) -> usize {
         // The queue may have room for twice its steps, and the allocator keeps a header for each picture.
         2 * (size_of::<Self>() + 32)
             + if self.row.reward > 0.0 { 2 * size_of::<usize>() } else { 0 }
-            + self.row.picture.len()
-            + self.jump.as_ref().map_or(0, |jump| size_of::<Jump>() + jump.landing.picture.len())
+            + self.action.as_ref().map_or(0, |action| size_of_val(&action[..]))
+            + self.row.bytes()
+            + self.jump.as_ref().map_or(0, |jump| size_of::<Jump>() + jump.landing.bytes())
     }
 }
 
@@ -95,6 +99,11 @@ impl Replay {
         *self = Self::new(&self.params);
     }
 
+    /// The reward that lies farthest from zero, as the agent is paid it.
+    pub fn largest_reward(&self) -> f32 {
+        self.steps.iter().map(|step| step.row.reward.abs()).fold(0.0, f32::max)
+    }
+
     pub fn steps(&self) -> usize {
         self.steps.len()
     }
@@ -103,38 +112,40 @@ impl Replay {
     pub fn push(&mut self, pairs: &Pairs) {
         let Params { jumps, map, replay_mb, .. } = self.params;
         let rules = target_rules(&self.params);
-        let row = |views: &Views, index: usize, reward: f32, intrinsic: f32, is_terminal: bool| Row {
-            picture: interleave(&views.frames[index], &views.maps[index], map),
-            reward,
-            intrinsic,
-            is_terminal,
-            is_jump: false,
-        };
+        let picture = |views: &Views, index: usize| interleave(&views.frames[index], &views.maps[index], map);
         let mut jump_pairs = pairs.jumps.iter().enumerate().filter(|_| jumps).peekable();
         for (index, (real, evidence)) in pairs.steps.iter().zip(&pairs.evidence).enumerate() {
-            let reward = rules.reward(real.reward);
-            let intrinsic = rules.intrinsic(evidence.intrinsic);
-            let mut step = Step {
-                row: row(&pairs.views, index, reward, intrinsic, real.is_terminal),
-                action: real.action,
-                score: evidence.gaussian_score,
-                jump: None,
+            let jump_pair = jump_pairs.next_if(|(_, pair)| pair.row as usize == index);
+            let row = Row {
+                picture: picture(&pairs.views, index),
+                vector: pairs.extras.vector(index),
+                reward: rules.reward(real.reward),
+                intrinsic: rules.intrinsic(evidence.intrinsic),
+                is_terminal: real.is_terminal,
+                is_jump: jump_pair.is_some_and(|(_, pair)| pair.is_jump),
             };
-            if let Some((index, pair)) =
-                jump_pairs.next_if(|(_, pair): &(_, &JumpPair)| pair.row as usize == index)
-            {
-                step.row.is_jump = pair.is_jump;
+            let jump = jump_pair.map(|(zoomed, pair)| {
                 let landing = rules.landing(pair, &pairs.steps, &pairs.evidence);
-                let (views, index) = match landing.row {
-                    Some(row) => (&pairs.views, row),
-                    None => (&pairs.zoomed, index),
+                let row = Row {
+                    picture: match landing.row {
+                        Some(row) => picture(&pairs.views, row),
+                        None => picture(&pairs.zoomed, zoomed),
+                    },
+                    // A zoom changes only the picture.
+                    vector: pairs.extras.vector(landing.row.unwrap_or(index)),
+                    reward: landing.reward,
+                    intrinsic: landing.intrinsic,
+                    is_terminal: landing.is_terminal,
+                    is_jump: false,
                 };
-                step.jump = Some(Box::new(Jump {
-                    landing: row(views, index, landing.reward, landing.intrinsic, landing.is_terminal),
+                Box::new(Jump {
+                    landing: row,
                     interval: landing.interval,
                     reward_between: landing.reward_between,
-                }));
-            }
+                })
+            });
+            let step =
+                Step { row, action: pairs.extras.action(real, index), score: evidence.gaussian_score, jump };
             self.rewarded.extend((step.row.reward > 0.0).then_some(self.dropped + self.steps.len()));
             self.bytes += step.bytes();
             self.steps.push_back(step);
@@ -143,72 +154,6 @@ impl Replay {
                 self.rewarded.pop_front_if(|step| *step == self.dropped);
                 self.dropped += 1;
             }
-        }
-    }
-
-    /// Without end, on the CPU. A sequence may carry on from one batch to the next.
-    pub fn batches(&self, side: usize, seed: u64) -> impl Iterator<Item = Batch> {
-        let (mut rng, mut starts) = (ChaCha8Rng::seed_from_u64(seed), Vec::new());
-        std::iter::repeat_with(move || {
-            let draw = |sequence| self.draw_start(sequence, starts.get(sequence).copied(), &mut rng);
-            starts = (0..self.params.learning.batch).map(draw).collect();
-            self.batch(&starts, side, &mut rng)
-        })
-    }
-
-    fn batch(&self, starts: &[Start], side: usize, rng: &mut impl Rng) -> Batch {
-        let learning = &self.params.learning;
-        let places = (0..learning.length).flat_map(|time| starts.iter().map(move |start| (time, start)));
-        let (steps, actions): (Vec<&Step>, Vec<i64>) = places
-            .map(|(time, start)| {
-                let index = (start.step + time) % self.steps();
-                // The wrap from the newest step to the oldest starts afresh too.
-                let (step, follows) = (&self.steps[index], (time > 0 || start.is_onward) && index > 0);
-                (step, step.action.filter(|_| follows).map_or(-1, i64::from))
-            })
-            .unzip();
-
-        let mut jumps: Vec<Option<(usize, &Jump)>> = (steps.iter().enumerate())
-            .filter_map(|(row, step)| Some(Some((row, step.jump.as_deref()?))))
-            .collect();
-        jumps.shuffle(rng);
-        jumps.resize(if self.params.jumps { learning.jump_pairs } else { 0 }, None);
-
-        let padding = Row { picture: vec![0; 4 * side * side], ..Row::default() };
-        let landings = jumps.iter().map(|jump| jump.map_or(&padding, |(_, jump)| &jump.landing));
-        let rows: Vec<&Row> = steps.iter().map(|step| &step.row).chain(landings).collect();
-        let floats = |values: Vec<f32>| Tensor::from_slice(&values);
-        let of_rows = |field: fn(&Row) -> f32| floats(rows.iter().map(|row| field(row)).collect());
-        let of_jumps = |field: fn(&Jump) -> f32| {
-            floats(jumps.iter().map(|jump| jump.map_or(0.0, |(_, jump)| field(jump))).collect())
-        };
-        let pictures = rows.iter().map(|row| &row.picture[..]).collect::<Vec<_>>();
-        Batch {
-            sequences: learning.batch as i64,
-            rows: Rows {
-                pictures: tensors::from_bytes(&pictures).view([-1, side as i64, side as i64, 4]),
-                reward_seen: of_rows(|row| row.reward),
-                reward: of_rows(|row| row.reward),
-                intrinsic: of_rows(|row| row.intrinsic),
-                is_terminal: of_rows(|row| row.is_terminal.into()),
-                is_jump: of_rows(|row| row.is_jump.into()),
-                weights: floats(
-                    steps
-                        .iter()
-                        .map(|_| 1.0)
-                        .chain(jumps.iter().map(|jump| f32::from(jump.is_some())))
-                        .collect(),
-                ),
-            },
-            actions: Tensor::from_slice(&actions),
-            jumps: self.params.jumps.then(|| Jumps {
-                sources: Tensor::from_slice(
-                    &jumps.iter().map(|jump| jump.map_or(0, |(row, _)| row as i64)).collect::<Vec<_>>(),
-                ),
-                is_measured: of_jumps(|jump| jump.interval.is_some().into()),
-                interval: of_jumps(|jump| jump.interval.unwrap_or(0) as f32),
-                reward_between: of_jumps(|jump| jump.reward_between),
-            }),
         }
     }
 }

@@ -9,6 +9,7 @@ use lsi_engine::Job;
 use lsi_env::derive_seed;
 use lsi_nn::{Placement, Weights};
 
+use super::play::Play;
 use super::record::{Means, Record};
 use super::resident::Held;
 use super::{Round, Training};
@@ -16,13 +17,13 @@ use crate::checkpoint::open_weights;
 use crate::learn::Learner;
 use crate::model::Agent;
 use crate::replay::Replay;
-use crate::{Params, calibrate, tensorboard};
+use crate::{Params, bins, calibrate, tensorboard};
 
 impl Training {
     pub fn learn(&self, job: &Job, round: &Round) -> Result<()> {
         let params = &self.params;
         let pairs = job.inputs(&round.pairs);
-        let newest = pairs[pairs.len() - 1];
+        let newest = round.newest_pairs(job);
         let has_played = round.number > 0 && params.offline.is_none();
 
         let Held { mut learner, mut record, updated, .. } = self.learner_before(job, round, |_| true)?;
@@ -38,13 +39,17 @@ impl Training {
         record.tally.rounds = round.number;
         record.tally.updates += params.updates_in(round.number);
         record.note_pairs(newest);
+        if round.number == 0 && params.offline.is_none() {
+            record.tally.count(&Play::read(newest)?);
+            record.tally.first_steps = record.tally.steps;
+        }
         if has_played {
-            let counts: Counts = files::read_json(&newest.join(SUMMARY))?;
-            job.note(format!(
-                "round {}: {} of {} episodes succeeded",
-                round.number, counts.successes, counts.episodes
-            ));
-            figures.extend(record.count_play(&counts));
+            let play = Play::read(newest)?;
+            job.note(format!("round {}: {}", round.number, play.describe()));
+            figures.extend(record.count_round(&play));
+        }
+        if has_played && params.uses_labels() {
+            figures.extend(labelling_figures(&files::read_json(&newest.join(SUMMARY))?));
         }
         if has_played && params.jumps {
             let seed = derive_seed(params.seed, "calibrate", round.number as u64);
@@ -75,7 +80,15 @@ impl Training {
     }
 
     fn first_learner(&self, pairs: &Path) -> Result<Learner> {
-        let config = self.config_for(pairs)?;
+        let mut config = self.config_for(pairs)?;
+        let limit = bins::limit_for(pairs, &self.params)?;
+        // Heads that have learnt already must keep the meaning of their bins.
+        if limit > config.model.bin_limit && self.init.is_none() {
+            eprintln!(
+                "note: `train-agent.model.bin_limit` is raised to {limit}, to hold this environment's returns"
+            );
+            config.model.bin_limit = limit;
+        }
         let device = self.device.get()?;
         let source = self.init.as_deref().map(open_weights).transpose()?;
         let (_, weights) =
@@ -98,6 +111,7 @@ pub(super) fn run_updates(
     learner: &mut Learner,
     replay: &Replay,
 ) -> Result<Means> {
+    bins::check_reward(replay.largest_reward(), &learner.agent().config.model)?;
     let seed = derive_seed(params.seed, "learn", round as u64);
     let as_graph = lsi_nn::tuning().cuda_graph;
     learner.set_entropy_bonus(params.entropy_bonus_in(round));
@@ -110,4 +124,15 @@ pub(super) fn run_updates(
     }
     figures.push(("replay_steps", replay.steps() as f64));
     Ok(figures)
+}
+
+fn labelling_figures(counts: &Counts) -> Means {
+    let mut figures = vec![
+        ("gaussian_score", counts.mean_gaussian_score),
+        ("jump_pairs", counts.jump_pairs as f64),
+        ("closed_pairs", counts.closed_pairs as f64),
+        ("jump_flags", counts.jump_flags as f64),
+    ];
+    figures.extend(counts.mean_interval.map(|interval| ("interval", interval)));
+    figures
 }

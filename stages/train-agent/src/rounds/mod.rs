@@ -3,6 +3,7 @@
 
 mod acting;
 mod learning;
+mod play;
 mod record;
 mod resident;
 
@@ -11,10 +12,10 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
-use lsi_artifacts::episodes::{SPACES, Spaces};
 use lsi_artifacts::files;
 use lsi_artifacts::pairs::pair_sets;
-use lsi_engine::NodeId;
+use lsi_artifacts::spaces::{SPACES, Spaces};
+use lsi_engine::{Job, NodeId};
 use lsi_env::Environment;
 use lsi_nn::DeviceChoice;
 use lsi_relabel::{Models, Rules};
@@ -27,7 +28,8 @@ use crate::model::AgentConfig;
 pub(crate) struct Training {
     pub params: Params,
     pub env: Rc<Environment>,
-    pub models: Models,
+    /// Unset if the agent uses no labels.
+    pub models: Option<Models>,
     pub device: DeviceChoice,
     /// The weights to start from.
     pub init: Option<PathBuf>,
@@ -47,11 +49,18 @@ pub(crate) struct Round {
     pub pairs: Vec<NodeId>,
 }
 
+impl Round {
+    fn newest_pairs<'a>(&self, job: &'a Job) -> &'a Path {
+        job.input(self.pairs[self.pairs.len() - 1])
+    }
+}
+
 impl Training {
     pub fn config(&self, spaces: Spaces, side: usize) -> AgentConfig {
         AgentConfig {
             model: self.params.model.clone(),
-            actions: spaces.actions as i64,
+            actions: spaces.actions,
+            vector: spaces.vector,
             side,
             sees_map: self.params.map,
         }

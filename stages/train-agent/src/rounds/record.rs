@@ -1,14 +1,18 @@
 //! What a checkpoint says of the training that led to it.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
 use lsi_artifacts::metrics::Metric;
-use lsi_artifacts::pairs::Counts;
 use lsi_artifacts::{SUMMARY, files, table};
 use serde::{Deserialize, Serialize};
 
+use super::play::{Play, score};
+
 const PAIRS_SEEN: &str = "pairs.json";
+const EPISODES: &str = "episodes";
+const SUCCESS_RATE: &str = "success_rate";
 
 /// Named means over a round.
 pub(super) type Means = Vec<(&'static str, f64)>;
@@ -26,9 +30,30 @@ pub(super) struct Record {
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Tally {
     pub rounds: usize,
+    /// These three include the play that training started from.
     pub steps: usize,
+    pub ticks: usize,
     pub episodes: usize,
+    /// The steps of that play, which is usually random.
+    pub first_steps: usize,
     pub updates: usize,
+    /// The episodes that ended with each, and Crafter's score of them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    achievements: BTreeMap<String, usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    score: Option<f64>,
+}
+
+impl Tally {
+    pub fn count(&mut self, play: &Play) {
+        self.steps += play.steps;
+        self.ticks += play.ticks;
+        self.episodes += play.episodes;
+        for (name, episodes) in &play.achievements {
+            *self.achievements.entry(name.clone()).or_default() += episodes;
+        }
+        self.score = score(&self.achievements, self.episodes);
+    }
 }
 
 impl Record {
@@ -53,18 +78,22 @@ impl Record {
     }
 
     /// Adds a round's play to the tally, and returns its figures.
-    pub fn count_play(&mut self, counts: &Counts) -> Means {
-        self.tally.steps += counts.steps;
-        self.tally.episodes += counts.episodes;
-        let mut figures = vec![
-            ("episodes", counts.episodes as f64),
-            ("success_rate", counts.successes as f64 / counts.episodes as f64),
-            ("gaussian_score", counts.mean_gaussian_score),
-            ("jump_pairs", counts.jump_pairs as f64),
-            ("closed_pairs", counts.closed_pairs as f64),
-            ("jump_flags", counts.jump_flags as f64),
-        ];
-        figures.extend(counts.mean_interval.map(|interval| ("interval", interval)));
+    pub fn count_round(&mut self, play: &Play) -> Means {
+        self.tally.count(play);
+        let mut figures = vec![(EPISODES, play.episodes as f64), ("mean_return", play.mean_return())];
+        figures.extend(self.tally.score.map(|score| ("score", score)));
+
+        // An environment may mention success only when there is one. Until then, no episode had any.
+        let was_judged = self.metrics.iter().any(|metric| metric.name == SUCCESS_RATE);
+        if play.is_judged && !was_judged {
+            let rounds = self.metrics.iter().filter(|metric| metric.name == EPISODES);
+            let none =
+                rounds.map(|round| Metric { name: SUCCESS_RATE.to_owned(), value: 0.0, ..round.clone() });
+            self.metrics.extend(none.collect::<Vec<_>>());
+        }
+        if play.is_judged || was_judged {
+            figures.push((SUCCESS_RATE, play.successes as f64 / play.episodes as f64));
+        }
         figures
     }
 

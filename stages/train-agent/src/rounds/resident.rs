@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use lsi_artifacts::pairs::{Pairs, pair_sets};
-use lsi_relabel::Labeller;
 
+use super::acting::Episodes;
 use super::record::{Means, Record};
 use crate::Params;
 use crate::learn::Learner;
@@ -24,7 +24,7 @@ pub(super) struct Held {
     /// That of its last checkpoint.
     pub record: Record,
     /// The next round's play, if it got a head start.
-    pub played: Option<Result<Labeller>>,
+    pub played: Option<Result<Episodes>>,
     /// The figures of the next round's updates, if those ran while it acted.
     pub updated: Option<Means>,
 }

@@ -17,71 +17,31 @@ import signal
 import socket
 import sys
 import time
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
 from pathlib import Path
-from typing import Any, Protocol
+from types import ModuleType
+from typing import Any
 
 Message = dict[str, Any]
 
 PR_SET_CHILD_SUBREAPER = 36
-SECONDS_TO_CLOSE = 2.0
+# MineDojo takes several seconds to stop Minecraft.
+SECONDS_TO_CLOSE = 10.0
 SECONDS_AWAKE = 0.0002
 
 
-class Adapter(Protocol):
-    """One kind of environment. The first request carries the source of a module with such a class."""
+class Sent(MetaPathFinder, Loader):
+    """Imports the modules whose sources came in the first request."""
 
-    actions: int
-    limit: int | None
-    is_deterministic: bool
+    def __init__(self, sources: dict[str, str]) -> None:
+        self.sources = sources
 
-    def reset(self, seed: int, is_evaluation: bool) -> Any: ...
+    def find_spec(self, name: str, *_: Any, **__: Any) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name in self.sources else None
 
-    def step(self, action: int) -> tuple[Any, Message]: ...
-
-    def close(self) -> None: ...
-
-
-def launch(params: Message) -> Adapter:
-    module: Message = {"__name__": "adapter"}
-    try:
-        exec(compile(params["adapter"], "adapter.py", "exec"), module)
-        adapter: Adapter = module["Adapter"](params)
-    except ModuleNotFoundError as error:
-        sys.exit(
-            f"{sys.executable} lacks a package: {error}\nhint: install it, or set `env.python` or LSI_PYTHON"
-        )
-    return adapter
-
-
-def rgb_frame(observation: Any, key: str | None) -> Any:
-    """The picture in an observation, as bytes of shape [height, width, 3]."""
-    import numpy as np
-
-    if isinstance(observation, dict):
-        pictures = [name for name, value in observation.items() if np.ndim(value) == 3]
-        if key not in observation and (key is not None or len(pictures) != 1):
-            sys.exit(f"set `env.key` to the observation's frame, one of {list(observation)}")
-        observation = observation[key or pictures[0]]
-    frame = np.asarray(observation)
-    if frame.ndim == 2:
-        frame = frame[..., None]
-    if frame.ndim == 3 and frame.shape[0] in (1, 3) and frame.shape[2] not in (1, 3):
-        frame = frame.transpose(1, 2, 0)
-    if frame.dtype != np.uint8 or frame.ndim != 3 or frame.shape[2] not in (1, 3):
-        sys.exit(f"observations must be RGB or grey pictures of uint8, not {frame.dtype} {frame.shape}")
-    return frame if frame.shape[2] == 3 else frame.repeat(3, axis=2)
-
-
-def hold(env: Adapter, action: int, ticks: int) -> tuple[Any, Message]:
-    """Repeats an action for `ticks`, or until the episode ends."""
-    reward, taken = 0.0, 0
-    while True:
-        observation, events = env.step(action)
-        reward, taken = reward + events["reward"], taken + 1
-        if not math.isfinite(reward):
-            sys.exit(f"the environment gave a reward of {reward}")
-        if taken == ticks or events["success"] or events["terminated"] or events["truncated"]:
-            return observation, {**events, "reward": reward, "ticks": taken}
+    def exec_module(self, module: ModuleType) -> None:
+        exec(compile(self.sources[module.__name__], f"{module.__name__}.py", "exec"), vars(module))
 
 
 def serve(channel: socket.socket) -> None:
@@ -97,15 +57,17 @@ def serve(channel: socket.socket) -> None:
 
     requests = map(json.loads, channel.makefile("rb"))
     params = next(requests)
-    with contextlib.closing(launch(params)) as env:
-        reply({"actions": env.actions, "limit": env.limit, "is_deterministic": env.is_deterministic})
-        for request in requests:
-            if "reset" in request:
-                observation, events = env.reset(request["reset"], request["is_evaluation"]), Message()
-            else:
-                observation, events = hold(env, request["action"], request["ticks"])
-            frame = rgb_frame(observation, params["key"])
-            reply({"size": frame.shape[:2], "events": events}, frame.tobytes())
+    sys.meta_path.insert(0, Sent(params["modules"]))
+    from lsi_adapter import Refusal
+    from lsi_player import Player
+
+    try:
+        with contextlib.closing(Player(params)) as player:
+            reply(player.greeting())
+            for request in requests:
+                reply(*player.answer(request))
+    except Refusal as refusal:
+        reply({"refusal": str(refusal)})
 
 
 def children() -> list[int]:

@@ -10,12 +10,17 @@ from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
+from lsi_adapter import Adapter, Message, Outcome, Refusal
 
 TURN_DEGREES = 10.0
 MAX_PITCH = 70.0
 STICKY_JUMP_TICKS = 10
 TELEPORT_RANGE = 200
 MOB_RANGE = 15
+BUILD_HINT = (
+    "hint: its first launch builds it, which fails unless MineDojo's build.gradle has been given a local copy "
+    "of MixinGradle (docs/environments.md)"
+)
 
 # Each action is a key to hold, or a turn of the camera as (pitch, yaw).
 ACTIONS: list[str | tuple[int, int]] = [
@@ -62,14 +67,13 @@ def make_task(task: dict[str, Any], size: list[int], options: dict[str, Any]) ->
     return _meta_task_make("harvest", **{**settings, **options})
 
 
-class Adapter:
+class Environment(Adapter):
     actions = len(ACTIONS)
-    limit = None
     is_deterministic = False
 
-    def __init__(self, params: dict[str, Any]) -> None:
+    def __init__(self, params: Message) -> None:
         if needs := missing():
-            sys.exit("MineDojo needs:" + "".join(f"\n- {need}" for need in needs))
+            raise Refusal("MineDojo needs:" + "".join(f"\n- {need}" for need in needs))
         from minedojo.sim.wrappers.fast_reset import FastResetWrapper
 
         self.item = params["task"]["item"].replace("_", " ")
@@ -80,29 +84,33 @@ class Adapter:
         self.teleporter = FastResetWrapper(self.simulator, random_teleport_range=TELEPORT_RANGE)
         self.resets = 0
 
-    def reset(self, seed: int, is_evaluation: bool) -> Any:
+    def reset(self, seed: int, is_evaluation: bool) -> Message:
         """MineDojo takes no seed."""
         is_full = is_evaluation or self.resets % (self.fast_resets + 1) == 0
         self.task.env = self.simulator if is_full and self.resets > 0 else self.teleporter
-        observation = self.task.reset()
+        try:
+            observation = self.task.reset()
+        except Exception as error:
+            if self.resets > 0:
+                raise
+            raise Refusal(f"Minecraft did not start: {error!r}\n{BUILD_HINT}") from error
         self.resets += 1
         self.pitch, self.jump_ticks = 0.0, 0
         self.frame, self.items_at_start = observation["rgb"].copy(), self.count_items(observation)
-        return self.frame
+        return {}
 
-    def step(self, action: int) -> tuple[Any, dict[str, Any]]:
-        observation, _, done, _ = self.task.step(self.controls(ACTIONS[action]))
+    def step(self, action: list[float]) -> Outcome:
+        observation, _, done, _ = self.task.step(self.controls(ACTIONS[int(action[0])]))
         success = self.count_items(observation) > self.items_at_start
+        is_dead = bool(np.all(observation["life_stats"]["life"] <= 0))
         # A failed step raises nothing: it hands back the observation before, with `done` set.
-        if done and not success and np.array_equal(observation["rgb"], self.frame):
+        if done and not success and not is_dead and np.array_equal(observation["rgb"], self.frame):
             raise RuntimeError("Minecraft failed to take a step")
         self.frame = observation["rgb"].copy()
-        return self.frame, {
-            "reward": float(success),
-            "success": success,
-            "terminated": bool(done),
-            "truncated": False,
-        }
+        return Outcome(float(success), bool(done) or is_dead, False, {"success": success})
+
+    def observe(self) -> tuple[Any, list[float]]:
+        return self.frame.transpose(1, 2, 0), []
 
     def close(self) -> None:
         self.task.close()
