@@ -7,8 +7,8 @@ fn queries_see_a_run_and_its_lineage_and_count_nothing_twice() {
     let lab = Lab::after_smoke();
     let run = lab.run(&[]);
     let sql = |query: &str| lab.json(&["lsi-audit", "sql", query, run.id("evaluate")]);
-    let online = run.summary("train-agent")["steps"].as_u64().unwrap();
-    assert_eq!(sql("SELECT count(*) AS n FROM steps"), json!([{ "n": 400 + online }]));
+    let steps = run.summary("train-agent")["steps"].as_u64().unwrap();
+    assert_eq!(sql("SELECT count(*) AS n FROM steps"), json!([{ "n": steps }]));
     assert_eq!(
         sql("SELECT count(*) AS n FROM jump_pairs WHERE round = 0")[0]["n"],
         run.summary("relabel")["jump_pairs"]

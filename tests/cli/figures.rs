@@ -120,7 +120,8 @@ fn the_gymnasium_manifest_cuts_no_episode_and_heeds_its_repeat() {
 
 #[test]
 fn step_counts_include_the_random_steps() {
-    let run = Lab::odd().run_odd("Walk", &["stage=train-agent"]);
+    let lab = Lab::odd();
+    let run = lab.run_odd("Walk", &["stage=train-agent"]);
     let rounds = steps_by_round(&run);
     let summary = run.summary("train-agent");
     assert_eq!([&summary["first_steps"], &summary["steps"]], [&json!(120), &json!(rounds.concat().len())]);
@@ -143,7 +144,8 @@ fn rewards_beyond_the_bins_widen_them_or_stop_the_run() {
 
 #[test]
 fn achievements_are_scored_as_in_crafter() {
-    let run = Lab::odd().run_odd("Achieves", &["env.info=['achievements.always', 'achievements.never']"]);
+    let lab = Lab::odd();
+    let run = lab.run_odd("Achieves", &["env.info=['achievements.always', 'achievements.never']"]);
     // The rates are 100% and 0%.
     let score = run.summary("evaluate")["training_score"].as_f64().unwrap();
     assert!((score - (101f64.sqrt() - 1.0)).abs() < 1e-9, "{score}");
@@ -177,4 +179,17 @@ fn an_agent_that_uses_no_labels_makes_none_and_downloads_nothing() {
         lab.run_odd("Walk", &["stage=train-unet"]).folder("train-unet").exists(),
         "asked for, they are made"
     );
+}
+
+#[test]
+fn status_estimates_the_time_of_what_is_left() {
+    let lab = Lab::odd();
+    let seconds = |steps: &str| {
+        lab.json(&["status", "odd.toml", "stage=train-agent", steps])["estimated_seconds"].as_f64().unwrap()
+    };
+    let (short, long) = (seconds("train-agent.steps=80"), seconds("train-agent.steps=800"));
+    assert!(0.0 < short && short < long);
+    lab.text(&["run", "odd.toml", "stage=train-agent"]);
+    assert_eq!(seconds("train-agent.steps=80"), 0.0);
+    assert!((seconds("train-agent.steps=800") - (long - short)).abs() < 1e-9);
 }

@@ -19,6 +19,7 @@ mod remaking;
 mod report;
 mod sharing;
 mod siglip;
+mod sites;
 mod spaces;
 #[path = "../support.rs"]
 mod support;

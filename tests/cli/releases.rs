@@ -6,6 +6,9 @@ use crate::support::Lab;
 fn the_first_releases_store_keeps_its_labels_and_plays_its_agent() {
     let lab = Lab::unpacked("release-0.1.0.tar.gz");
     lab.text(&["verify"]);
+    // Collecting has changed for outside environments, and here gives the same episodes again.
+    let episodes = lab.first_id("collect");
+    assert_eq!(lab.stages(&["run", "tiny.toml", "stage=collect"]).id("collect"), episodes);
     for precision in ["--precision=auto", "--precision=f32"] {
         assert_eq!(lab.stages(&["run", "tiny.toml", "stage=train-unet", precision]).not_cached(), "");
     }

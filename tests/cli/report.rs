@@ -9,8 +9,13 @@ use serde_json::{Value, json};
 
 use crate::support::{Lab, Stages, TESTS};
 
-const CORRIDOR: [&str; 4] =
-    ["tiny.toml", "env.kind=gymnasium", "env.id=corridor:Corridor-v0", "env.parallel=2"];
+const CORRIDOR: [&str; 5] = [
+    "tiny.toml",
+    "env.kind=gymnasium",
+    "env.id=corridor:Corridor-v0",
+    "env.parallel=2",
+    "env.success=paid_end",
+];
 const SECRET: &str = "env.variables.WANDB_API_KEY=hunter2";
 
 struct Report(Value);
@@ -98,11 +103,12 @@ fn an_outside_environments_report_has_its_return_and_episodes_of_both_outcomes()
     let report = Report::of(&lab, &run);
     let outcomes: Vec<Outcome> = table::read(run.folder("evaluate")).unwrap();
     let numbered = || (1..).zip(&outcomes[..30]);
-    let first = |success: bool| numbered().filter(move |(_, outcome)| outcome.success == success).take(3);
+    let first =
+        |success: bool| numbered().filter(move |(_, outcome)| outcome.success == Some(success)).take(3);
     let (headings, ends): (Vec<_>, Vec<_>) = first(true)
         .chain(first(false))
         .map(|(number, outcome)| {
-            let heading = if outcome.success {
+            let heading = if outcome.success.unwrap() {
                 format!("✓ Episode {number}: success")
             } else {
                 format!("✗ Episode {number}: failure")
@@ -116,7 +122,7 @@ fn an_outside_environments_report_has_its_return_and_episodes_of_both_outcomes()
     );
 
     // Success pays 1, and nothing else pays.
-    let successes = numbered().filter(|(_, outcome)| outcome.success).count();
+    let successes = numbered().filter(|(_, outcome)| outcome.success.unwrap()).count();
     let mean_return = successes as f64 / 30.0;
     assert_eq!(run.summary("evaluate")["mean_return"], mean_return);
     report.assert_has(

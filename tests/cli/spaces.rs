@@ -130,7 +130,8 @@ fn every_kind_of_action_reaches_the_environment_as_it_is_stored() {
 
 #[test]
 fn a_frame_comes_with_the_action_and_the_reward_that_led_to_it() {
-    let run = collect(&Lab::odd(), "Echo", &["env.repeat=2", "env.repeat_all=true"]);
+    let lab = Lab::odd();
+    let run = collect(&lab, "Echo", &["env.repeat=2", "env.repeat_all=true"]);
     for (step, frame) in rows(&run).0.iter().zip(frames(&run)) {
         let action = step.action.map_or(0, |action| action + 1);
         assert_eq!(frame.pixels[..2], [action as u8, 2 * step.step as u8]);

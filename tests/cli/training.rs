@@ -43,8 +43,8 @@ fn the_switches_turn_jumps_off_and_the_replay_stays_within_its_bytes() {
     let run = lab.run(&[&plain[..], &["train-agent.replay_mb=1", "train-agent.steps=800"]].concat());
     let metrics = last_metrics(run.folder("train-agent"));
     assert!(!metrics.contains_key("interval_loss") && metrics["imagined_jumps"] == 0.0);
-    // A step is 16 x 16 x 4 bytes and some 180 more, and 1,200 were offered.
-    assert!((790.0..840.0).contains(&metrics["replay_steps"]));
+    // A step is 16 x 16 x 4 bytes and some 270 more, and 1,200 were offered.
+    assert!((750.0..800.0).contains(&metrics["replay_steps"]));
 }
 
 #[test]

@@ -8,6 +8,12 @@ use std::sync::{Arc, Mutex};
 #[derive(Default)]
 pub struct Behaviour {
     pub ignores_ranges: bool,
+    /// S3's code with which it answers 403 for what it lacks.
+    pub refuses_with: Option<&'static str>,
+    /// Further lines of a successful answer, each starting with a line break.
+    pub headers: &'static str,
+    /// The lines of every request so far.
+    pub heard: Vec<String>,
     /// Once this many more bytes of files have gone out, every answer breaks off.
     pub cut_after: Option<usize>,
     /// Bytes of files that have gone out.
@@ -46,7 +52,16 @@ fn answer(folder: &std::path::Path, request: &[String], behaviour: &mut Behaviou
     let head = |status: &str, length: usize| {
         format!("HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {length}\r\n\r\n").into_bytes()
     };
-    let Ok(bytes) = std::fs::read(folder.join(&path[1..])) else { return head("404 Not Found", 0) };
+    behaviour.heard.extend_from_slice(request);
+    let Ok(bytes) = std::fs::read(folder.join(&path[1..])) else {
+        let Some(code) = behaviour.refuses_with else { return head("404 Not Found", 0) };
+        let body = if request[0].starts_with("HEAD") {
+            String::new()
+        } else {
+            format!("<Error><Code>{code}</Code></Error>")
+        };
+        return [head("403 Forbidden", body.len()), body.into_bytes()].concat();
+    };
     let range = request
         .iter()
         .find_map(|line| line.strip_prefix("range: bytes=")?.split('-').next()?.parse::<usize>().ok());
@@ -61,7 +76,7 @@ fn answer(folder: &std::path::Path, request: &[String], behaviour: &mut Behaviou
         ),
         None => ("200 OK".to_owned(), &bytes[..]),
     };
-    let head = head(&status, body.len());
+    let head = head(&format!("{status}{}", behaviour.headers), body.len());
     if request[0].starts_with("HEAD") {
         return head;
     }

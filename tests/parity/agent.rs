@@ -171,7 +171,9 @@ fn states_and_heads() {
 
     let policy = agent.policy(&features);
     fixture.check_steps("actor.logits", &agent.actor.forward(&features));
-    fixture.check_steps("actor.log_probs", &policy.probs.log());
+    let log_prob = |action| policy.log_prob(&features.narrow(1, 0, 1).full_like(action));
+    let log_probs: Vec<Tensor> = (0..agent.actions.width()).map(log_prob).collect();
+    fixture.check_steps("actor.log_probs", &Tensor::stack(&log_probs, 1));
     fixture.check_steps("actor.entropy", &policy.entropy());
     fixture.check_steps("critic.mode", &agent.reward_bins.mean(&agent.critic.forward(&features)));
 }

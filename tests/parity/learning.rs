@@ -170,7 +170,7 @@ fn holding(shade: f32, sets: &[Pairs], [promising, rewarded]: [f64; 2], map: boo
 
 #[test]
 fn each_share_of_a_batch_comes_from_its_part_of_the_replay() {
-    // A megabyte holds some 830 steps, so the first reward is dropped and the second has moved.
+    // A megabyte holds some 770 steps, so the first reward is dropped and the second has moved.
     let sets = [&[255][..], &[0; 900], &[255], &[0; 400]].map(episode);
     assert!(holding(255.0, &sets, [0.0; 2], true) < 5);
     assert!((50..55).contains(&holding(255.0, &sets, [0.0, 0.5], true)));

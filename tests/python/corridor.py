@@ -57,7 +57,7 @@ class Corridor(gymnasium.Env):
         if self.noisy:
             frame[:4] = np.random.default_rng().integers(256, size=(4, 36, 3))
         if self.trouble == "vast":
-            return np.zeros((1, 5000, 3), np.uint8)
+            return np.zeros((8, 5000, 3), np.uint8)
         return frame
 
 

@@ -211,7 +211,9 @@ class EverySpace(Walk):
             "keys": spaces.MultiBinary([2, 2]),
             "menu": spaces.MultiDiscrete([2, 5], start=[1, 10]),
             "notch": spaces.Box(-1, 1, (1,), np.int8),
-            "stick": spaces.Tuple((spaces.Box(np.float32([0, -4]), np.float32([10, 4])), spaces.Box(0, np.inf, ()))),
+            "stick": spaces.Tuple(
+                (spaces.Box(np.float32([0, -4]), np.float32([10, 4])), spaces.Box(0, np.inf, ()))
+            ),
         }
     )
 

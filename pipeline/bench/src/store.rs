@@ -14,7 +14,7 @@ const REPLAY_STEPS: usize = 1_000_000;
 
 /// The replay is `quick`'s, with room for a million steps, and is overfilled by a tenth.
 pub(crate) fn store(repeats: usize) -> Result<Timing> {
-    let manifest = Manifest::parse(&["train-agent.replay_mb=4750"])?;
+    let manifest = Manifest::parse(&["train-agent.replay_mb=4850"])?;
     let (side, mut replay) = (manifest.relabel.rules.size, Replay::new(&manifest.train_agent));
     let (pairs, before) = (fixtures::pairs(side)?, memory("VmRSS")?);
     (0..11 * REPLAY_STEPS / 10 / pairs.steps.len()).for_each(|_| replay.push(&pairs));

@@ -28,6 +28,9 @@ pub struct Outcome {
     pub reason: String,
     pub seconds: f64,
     pub path: Option<PathBuf>,
+    /// How much of its work is still to do, in the unit of its progress bar.
+    #[serde(skip)]
+    pub amount_left: usize,
 }
 
 #[derive(Debug, Serialize)]
@@ -261,7 +264,19 @@ impl<'a> Plan<'a> {
                 };
                 let id = self.id(node).cloned();
                 let path = id.as_ref().filter(|id| store.holds(id)).map(|id| store.path(id));
-                Outcome { name: self.graph.node(node).name(), id, state, reason, seconds: 0.0, path }
+                let group = &self.graph.node(node).group;
+                let parts =
+                    pending.iter().map(|part| self.graph.node(*part)).filter(|part| part.group == *group);
+                let amount_left = parts.map(|part| part.amount.0).sum();
+                Outcome {
+                    amount_left,
+                    name: self.graph.node(node).name(),
+                    id,
+                    state,
+                    reason,
+                    seconds: 0.0,
+                    path,
+                }
             })
             .collect()
     }

@@ -5,6 +5,7 @@
 
 pub mod capacity;
 mod code;
+pub mod duration;
 mod env_source;
 mod import;
 pub mod jobs;

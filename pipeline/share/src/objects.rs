@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
@@ -30,6 +30,7 @@ const LARGEST_SMALL_OBJECT: usize = 64 << 20;
 pub(crate) struct Objects {
     store: Arc<dyn ObjectStore>,
     runtime: Runtime,
+    refusal_warning: Once,
     /// Holds no credential.
     pub place: String,
 }
@@ -75,16 +76,17 @@ impl Objects {
                 }
             },
         };
-        Ok(Self { store, runtime: Runtime::new()?, place: place.to_owned() })
+        Ok(Self { store, runtime: Runtime::new()?, refusal_warning: Once::new(), place: place.to_owned() })
     }
 
     pub fn size(&self, key: &str) -> Result<Option<u64>> {
-        self.wait(async { Ok(found(self.store.head(&key.into()).await)?.map(|object| object.size)) })
+        self.wait(async { Ok(self.found(self.store.head(&key.into()).await)?.map(|object| object.size)) })
     }
 
     pub fn read(&self, key: &str) -> Result<Option<Vec<u8>>> {
         self.wait(async {
-            let (Some(object), mut bytes) = (found(self.store.get(&key.into()).await)?, Vec::new()) else {
+            let (Some(object), mut bytes) = (self.found(self.store.get(&key.into()).await)?, Vec::new())
+            else {
                 return Ok(None);
             };
             ensure!(
@@ -111,7 +113,8 @@ impl Objects {
                 let object = match resumed {
                     Some(object) => object,
                     // Not every server takes ranges.
-                    None => found(self.store.get(&key.into()).await)?
+                    None => self
+                        .found(self.store.get(&key.into()).await)?
                         .with_context(|| format!("{key} is missing"))?,
                 };
                 ensure!(
@@ -144,6 +147,25 @@ impl Objects {
         })
     }
 
+    /// To whoever may not list a bucket, S3 answers 403 for an object that is not there.
+    fn found<T>(&self, result: object_store::Result<T>) -> Result<Option<T>> {
+        match result {
+            Err(object_store::Error::NotFound { .. }) => Ok(None),
+            Err(object_store::Error::PermissionDenied { source, .. })
+                if !blames_the_keys(&source.to_string()) =>
+            {
+                self.refusal_warning.call_once(|| {
+                    eprintln!(
+                        "note: {} answers 403, which is taken to mean that it lacks the object. If it is private, it needs keys",
+                        self.place
+                    )
+                });
+                Ok(None)
+            }
+            other => Ok(Some(other?)),
+        }
+    }
+
     fn wait<T>(&self, request: impl Future<Output = Result<T>>) -> Result<T> {
         self.runtime.block_on(request).map_err(redacted).with_context(|| self.place.clone())
     }
@@ -167,11 +189,9 @@ fn folder(path: &Path, to_write: bool) -> Result<LocalFileSystem> {
     Ok(LocalFileSystem::new_with_prefix(path)?)
 }
 
-fn found<T>(result: object_store::Result<T>) -> Result<Option<T>> {
-    match result {
-        Err(object_store::Error::NotFound { .. }) => Ok(None),
-        other => Ok(Some(other?)),
-    }
+/// S3 gives a code with each refusal that has a body. Only `AccessDenied` can stand for a missing object.
+fn blames_the_keys(refusal: &str) -> bool {
+    refusal.contains("<Code>") && !refusal.contains("<Code>AccessDenied</Code>")
 }
 
 async fn copy(object: GetResult, to: &mut impl Write) -> Result<()> {

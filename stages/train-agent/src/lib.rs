@@ -22,6 +22,7 @@ pub use actor::add_actor;
 pub use calibration::calibrate;
 pub use checkpoint::{AUTHORS_REWARD, checkpoint_node, load_agent, read_config};
 pub use inspect::{ImaginedState, IntervalError};
+pub use needs::update_operations;
 pub use params::{Draws, Exploration, Learning, Losses, ModelParams, OnReplay, Params};
 pub use policy::AgentPolicy;
 pub use replay::Replay;

@@ -58,3 +58,30 @@ impl<'a> Estimate<'a> {
         }
     }
 }
+
+/// About how many floating-point operations one update takes.
+pub fn update_operations(params: &Params, side: usize) -> f64 {
+    let Params { model, learning, jumps, intrinsic, .. } = params;
+    let [deter, hidden, units, bins] =
+        [model.deter, model.hidden, model.units, model.bins].map(|size| size as f64);
+    let stoch = (model.stoch * model.classes) as f64;
+    let features = deter + stoch;
+
+    // Multiplications for one row. Each convolution after the first has half the pixels' side and twice the depth.
+    let first_side = (side as i64 / model.patch.unwrap_or(2)) as f64;
+    let depth = model.depth as f64;
+    let convolutions = first_side.powi(2) * depth * (64.0 + 8.0 * depth * (first_side / 4.0).log2());
+    let embedding = 4.0 * first_side * depth;
+    let head = |layers: usize| units * (features + (layers - 1) as f64 * units + bins);
+    let heads = (2 + u8::from(*jumps) + u8::from(*intrinsic)) as f64 * head(model.head_layers);
+    let step = hidden * (2.0 * stoch + deter) + 3.0 * deter * (hidden + deter);
+    let observed = 2.0 * convolutions + step + embedding * (hidden + features) + heads;
+    let imagined = step + heads + 3.0 * head(model.actor_layers) + 4.0 * head(model.critic_layers);
+
+    let (landings, restarts) =
+        if *jumps { (learning.jump_pairs, learning.restarts as usize) } else { (0, 0) };
+    let rows = learning.batch * learning.length + landings;
+    let states = (rows + restarts) * (learning.horizon - 1);
+    // A backward pass takes twice the forward one.
+    2.0 * (3.0 * observed * rows as f64 + imagined * states as f64)
+}

@@ -14,5 +14,5 @@ mod train;
 
 pub use mapper::{Mapper, smooth};
 pub use network::{Architecture, Network};
-pub use params::Params;
+pub use params::{Model, Params};
 pub use stage::{Inputs, add, checkpoint_node};

@@ -37,10 +37,23 @@ pub(crate) fn cannot_read(path: &Path, error: io::Error) -> Error {
 
 /// `None` if there is no such file. One that cannot be read is an error, and is never taken to be absent.
 pub(super) fn read_if_there(path: &Path) -> Result<Option<Vec<u8>>> {
-    match std::fs::read(path) {
+    match looking_twice(path, |path| std::fs::read(path)) {
         Ok(bytes) => Ok(Some(bytes)),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(cannot_read(path, error)),
+    }
+}
+
+/// NFS remembers for up to a minute that a name was absent, though another machine may have made it since.
+/// Opening its folder makes the client ask the server again.
+pub(super) fn looking_twice<T>(path: &Path, look: impl Fn(&Path) -> io::Result<T>) -> io::Result<T> {
+    match look(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            // The folder may be new too.
+            let is_listed = path.ancestors().skip(1).take(2).any(|folder| folder.read_dir().is_ok());
+            if is_listed { look(path) } else { Err(error) }
+        }
+        found => found,
     }
 }
 

@@ -70,7 +70,7 @@ impl Store {
     }
 
     pub fn holds(&self, id: &ArtifactId) -> bool {
-        self.path(id).is_dir()
+        access::looking_twice(&self.path(id), Path::metadata).is_ok_and(|found| found.is_dir())
     }
 
     pub fn artifact(&self, id: &ArtifactId) -> Result<Artifact> {

@@ -102,7 +102,7 @@ pub fn run_all(
             let launches = frozen.launches(session, &batch, variants, remote, placed);
             let jobs = Submitted::new(&batch, &launches, &requests)?;
             if detach {
-                return Ok(Dispatched::Submitted { jobs: jobs.0, logs: frozen.folder });
+                return Ok(Dispatched::Submitted { jobs: jobs.ids(), logs: frozen.folder });
             }
             jobs.wait()?;
             let errors = launches.iter().map(Launch::error).collect();

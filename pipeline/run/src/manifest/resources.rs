@@ -8,8 +8,7 @@ pub struct Resources {
     /// Cores, and the threads that the job is pinned to.
     #[schemars(range(min = 1, max = 1024))]
     pub cpus: Option<usize>,
-    /// Memory in megabytes.
-    #[schemars(range(min = 1))]
+    /// Memory in megabytes. 0: do not ask, for a site that assigns it.
     pub memory_mb: Option<u64>,
     /// 0 or 1.
     #[schemars(range(max = 1))]

@@ -18,7 +18,9 @@ def make(env_id: str, options: Message) -> Any:
     try:
         return gymnasium.make(env_id, **options)
     except gymnasium.error.UnregisteredEnv as error:
-        raise Refusal(f"{error}\nhint: `env.id=MODULE:{env_id}` first imports the module that registers it") from None
+        raise Refusal(
+            f"{error}\nhint: `env.id=MODULE:{env_id}` first imports the module that registers it"
+        ) from None
 
 
 class Environment(Adapter):

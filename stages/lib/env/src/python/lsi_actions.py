@@ -31,7 +31,9 @@ class Actions:
         self.choices = [size for leaf in self.leaves for size in leaf.sizes]
         self.reals = sum(leaf.reals for leaf in self.leaves)
         if not 0 < len(self.choices) + self.reals <= MOST_PARTS or sum(self.choices) > MOST_OPTIONS:
-            raise Refusal(f"an action may have 1 to {MOST_PARTS} parts and {MOST_OPTIONS} options, not {space}")
+            raise Refusal(
+                f"an action may have 1 to {MOST_PARTS} parts and {MOST_OPTIONS} options, not {space}"
+            )
 
     def flattened(self) -> int | Message:
         if len(self.choices) == 1 and self.reals == 0:

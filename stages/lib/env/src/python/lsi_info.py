@@ -62,7 +62,9 @@ def columns(wanted: list[str], example: Message) -> list[str]:
 def number(info: Message, path: str) -> float | None:
     value = entry(info, path)
     if inner := parts(value):
-        raise Refusal(f"`env.info`: {path} holds several values\nhint: list each, such as {path}.{inner[0][0]}")
+        raise Refusal(
+            f"`env.info`: {path} holds several values\nhint: list each, such as {path}.{inner[0][0]}"
+        )
     if value is None:
         return None
     if not hasattr(value, "__float__") or isinstance(value, str):

@@ -55,7 +55,9 @@ class Observations:
         # None if the environment has to be rendered.
         self.source = None if params["picture"] == "render" else choose_picture(found, params["key"])
         if self.source:
-            self.picture = Picture(self.source.path, self.source.example, self.source.space, params["picture"])
+            self.picture = Picture(
+                self.source.path, self.source.example, self.source.space, params["picture"]
+            )
         others = [leaf for leaf in found if leaf is not self.source]
         self.vectors = choose_vectors(others, params["vectors"], takes_grids=self.source is None)
         self.left_out = [leaf for leaf in others if not any(leaf is taken for taken in self.vectors)]
@@ -88,9 +90,9 @@ def leaves(value: Any, space: Any, keys: tuple[Any, ...]) -> Iterator[Leaf]:
         for key in sorted(value, key=str):
             yield from leaves(value[key], declared.get(key), (*keys, key))
     elif is_tuple:
-        declared = dict(enumerate(space)) if isinstance(space, spaces.Tuple) else {}
+        by_index = dict(enumerate(space)) if isinstance(space, spaces.Tuple) else {}
         for index, part in enumerate(value):
-            yield from leaves(part, declared.get(index), (*keys, index))
+            yield from leaves(part, by_index.get(index), (*keys, index))
     else:
         yield Leaf(keys, None if isinstance(space, spaces.Sequence) else numeric(value), space)
 
@@ -118,7 +120,9 @@ def choose_vectors(others: list[Leaf], wanted: list[str] | None, takes_grids: bo
     usable = [leaf for leaf in others if leaf.example is not None]
     if wanted is None:
         largest_grid = MOST_NUMBERS if takes_grids else 0
-        return [leaf for leaf in usable if not may_be_picture(leaf.example) or leaf.example.size <= largest_grid]
+        return [
+            leaf for leaf in usable if not may_be_picture(leaf.example) or leaf.example.size <= largest_grid
+        ]
     for name in wanted:
         if not any(is_under(name, leaf) for leaf in usable):
             raise Refusal(f"`env.vectors` has {name!r}, which is none of {[leaf.path for leaf in usable]}")

@@ -91,4 +91,6 @@ def value_range(example: Any, space: Any) -> tuple[float, float]:
     if is_declared and space.is_bounded() and space.low.min() < space.high.max():
         return float(space.low.min()), float(space.high.max())
     usual = [(0, 1), (-1, 1), (0, 255)]
-    return next(((low, high) for low, high in usual if low <= example.min() and example.max() <= high), (0, 255))
+    return next(
+        ((low, high) for low, high in usual if low <= example.min() and example.max() <= high), (0, 255)
+    )

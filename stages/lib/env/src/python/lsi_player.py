@@ -23,7 +23,12 @@ class Player:
 
     def greeting(self) -> Message:
         env = self.env
-        spaces = {"actions": env.actions, "limit": self.limit, "vector": env.vector, "info": self.info_columns}
+        spaces = {
+            "actions": env.actions,
+            "limit": self.limit,
+            "vector": env.vector,
+            "info": self.info_columns,
+        }
         return {"spaces": spaces, "is_deterministic": env.is_deterministic, "taken": env.describe()}
 
     def answer(self, request: Message) -> tuple[Message, bytes]:
@@ -40,7 +45,7 @@ class Player:
         return {"size": frame.shape[:2], "events": events, "vector": vector, "info": numbers}, frame.tobytes()
 
     def hold(self, action: list[float], ticks: int) -> tuple[Message, Message]:
-        """Repeats an action for `ticks`, or until the episode ends. Returns the events and the last `info`."""
+        """Repeats an action for `ticks`, or to the episode's end. Returns the events and the last `info`."""
         reward = 0.0
         first_tick = self.ticks
         while True:
@@ -48,7 +53,7 @@ class Player:
             self.ticks += 1
             reward += outcome.reward
             if not math.isfinite(reward):
-                sys.exit(f"the environment gave a reward of {'NaN' if math.isnan(reward) else reward}")
+                sys.exit(f"the environment gave a reward of {reward}".replace("nan", "NaN"))
             outcome = outcome._replace(truncated=outcome.truncated or self.ticks == self.limit)
             success = lsi_info.success(self.success_rule, outcome)
             taken = self.ticks - first_tick

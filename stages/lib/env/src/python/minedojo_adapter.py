@@ -18,8 +18,8 @@ STICKY_JUMP_TICKS = 10
 TELEPORT_RANGE = 200
 MOB_RANGE = 15
 BUILD_HINT = (
-    "hint: its first launch builds it, which fails unless MineDojo's build.gradle has been given a local copy "
-    "of MixinGradle (docs/environments.md)"
+    "hint: its first launch builds it, which fails unless MineDojo's build.gradle has been given a local "
+    "copy of MixinGradle (docs/environments.md)"
 )
 
 # Each action is a key to hold, or a turn of the camera as (pitch, yaw).
