@@ -72,20 +72,21 @@ gpu-check: (build "lsi")
     set -euo pipefail
     lsi() { echo "== $*" && "{{ bin }}/lsi" --device cuda "$@"; }
     store=$(mktemp -d)
-    trap 'rm -rf "$store"' EXIT
+    trap 'kill $(jobs -p) 2>/dev/null || true; rm -rf "$store"' EXIT
     plain=(--precision f32 --cuda-graph=false)
+    fast=(--precision bf16 --cuda-graph)
     lsi check-device
     lsi run smoke "${plain[@]}" --store "$store/plain"
-    lsi run smoke train-agent.overlap=true --store "$store/fast"
+    lsi run smoke train-agent.overlap=true "${fast[@]}" --store "$store/fast"
 
     nvidia-smi --query-gpu=memory.used --format=csv,noheader,nounits --loop-ms=200 >"$store/used" &
-    lsi run smoke stage=train-agent train-agent.steps=10_000 --store "$store/fast"
-    kill $!
+    lsi run smoke stage=train-agent train-agent.steps=10_000 "${fast[@]}" --store "$store/fast"
+    kill "$!"
     echo "MiB in use over those 50 rounds: $(uniq "$store/used" | xargs)"
 
     for name in update-small update-paper label-exact label-fast act; do
         lsi bench "$name" "${plain[@]}"
-        lsi bench "$name"
+        lsi bench "$name" "${fast[@]}"
     done
 
 # Install CUDA's libraries. That happens by itself on a machine with a GPU, and before Slurm jobs on a cluster with one

@@ -193,3 +193,16 @@ fn status_estimates_the_time_of_what_is_left() {
     assert_eq!(seconds("train-agent.steps=80"), 0.0);
     assert!((seconds("train-agent.steps=800") - (long - short)).abs() < 1e-9);
 }
+
+#[test]
+fn episodes_that_are_longer_than_a_round_overshoot_the_budget_by_less_than_one() {
+    let lab = Lab::odd();
+    for arm in ["dreamer", "full"] {
+        let settings =
+            [arm, "train-agent={steps=150,round=25,cut=0}", "env.limit=100", "evaluate.episodes=1"];
+        let run = lab.run_odd("Long", &settings);
+        let summary = run.summary("train-agent");
+        assert_eq!([&summary["steps"], &summary["updates"]], [&json!(120 + 2 * 101), &json!(1 + 150 / 20)]);
+        assert_eq!(metric(&run, "mean_return").len(), 2);
+    }
+}

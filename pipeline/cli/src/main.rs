@@ -34,12 +34,12 @@ struct Cli {
     /// auto, cpu, cuda or cuda:N
     #[arg(long, global = true, default_value = "auto")]
     device: DeviceChoice,
-    /// auto, f32 or bf16. `auto` is bf16 on a device that has it, f32 anywhere else, and takes cached results of either
+    /// auto, f32 or bf16. `auto` is bf16 on a CPU that has it, f32 anywhere else, and takes cached results of either
     #[arg(long, global = true, default_value = "auto")]
     precision: Precision,
     /// On a GPU, record one update as a CUDA graph and replay it
     #[arg(long, global = true, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
-    #[arg(default_value = "true", default_missing_value = "true")]
+    #[arg(default_value = "false", default_missing_value = "true")]
     cuda_graph: bool,
     /// CPU threads [default: all cores]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]

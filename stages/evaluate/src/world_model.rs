@@ -19,11 +19,18 @@ pub struct LastRound {
 impl LastRound {
     /// From a `train-agent` artifact. An imported one has none.
     pub fn read(agent: &Path) -> Result<Option<Self>> {
-        let Some(set) = pair_sets(agent)?.pop().filter(|_| agent.join(ROUNDS).is_dir()) else {
+        if !agent.join(ROUNDS).is_dir() {
             return Ok(None);
-        };
+        }
         let has_learned_jumps =
             table::read::<Metric>(agent)?.iter().any(|metric| metric.name == "interval_loss");
-        Ok(Some(Self { pairs: Pairs::read(&set)?, has_learned_jumps }))
+        // The rounds after a long episode may have played nothing.
+        for set in pair_sets(agent)?.iter().rev() {
+            let pairs = Pairs::read(set)?;
+            if !pairs.steps.is_empty() {
+                return Ok(Some(Self { pairs, has_learned_jumps }));
+            }
+        }
+        Ok(None)
     }
 }

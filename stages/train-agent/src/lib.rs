@@ -26,4 +26,4 @@ pub use needs::update_operations;
 pub use params::{Draws, Exploration, Learning, Losses, ModelParams, OnReplay, Params};
 pub use policy::AgentPolicy;
 pub use replay::Replay;
-pub use stage::{Inputs, add};
+pub use stage::{INIT_KINDS, Inputs, OFFLINE_KINDS, add};

@@ -7,7 +7,7 @@ use lsi_artifacts::metrics::Metric;
 use lsi_artifacts::pairs::pair_sets;
 use lsi_artifacts::table::Row;
 use lsi_artifacts::{SUMMARY, WEIGHTS, files};
-use lsi_engine::{Graph, Node, NodeId, Rounding};
+use lsi_engine::{Graph, Job, Node, NodeId, Rounding};
 use lsi_env::Environment;
 use lsi_nn::{DeviceChoice, Weights};
 use lsi_relabel::verdicts::{filter_node, link_pairs, round_folder};
@@ -20,6 +20,10 @@ use crate::rounds::{Resident, Round, Training};
 use crate::{Draws, Params};
 
 const MOST_ROUNDS: usize = 2000;
+/// The artifacts that `train-agent.offline` takes.
+pub const OFFLINE_KINDS: &[&str] = &["relabel", "train-agent", "train-agent.round"];
+/// The artifacts that `train-agent.init` takes.
+pub const INIT_KINDS: &[&str] = &["train-agent", "train-agent.checkpoint"];
 
 pub struct Inputs {
     pub pairs: NodeId,
@@ -39,6 +43,45 @@ pub fn add(graph: &mut Graph, params: &Params, inputs: Inputs, device: DeviceCho
         return Ok(adopted);
     }
     let rounds = params.steps.div_ceil(params.round);
+    check_settings(params, rounds, inputs.side)?;
+    let first_pairs = add_first_pairs(graph, params, &inputs)?;
+    let init = add_init(graph, params)?;
+    let training = Rc::new(Training {
+        params: params.clone(),
+        env: inputs.env,
+        models: inputs.models,
+        device,
+        init: init.path.clone(),
+        events: graph.store().root().join("tensorboard"),
+        resident: RefCell::new(Resident::new(params)),
+    });
+    let estimate = Estimate::new(params, inputs.side, training.env.size());
+
+    let mut round = Round { number: 0, checkpoint: None, pairs: vec![first_pairs.node] };
+    let checked = training.clone();
+    let first = init.declare(learning_node(&training, &round, &estimate)).check(move || {
+        check_pairs(&checked, first_pairs.stored.as_deref())?;
+        check_init(&checked, first_pairs.stored.as_deref(), inputs.side)
+    });
+    let mut checkpoint = graph.add(first);
+    for number in 1..=rounds {
+        round.number = number;
+        round.checkpoint = Some(checkpoint);
+        if params.offline.is_none() {
+            let played = graph.add(acting_node(&training, &round, &estimate));
+            round.pairs.push(played);
+        }
+        checkpoint = graph.add(learning_node(&training, &round, &estimate));
+    }
+
+    let pairs = round.pairs.clone();
+    let whole = Node::new("train-agent", move |job| gather(job, &pairs, checkpoint));
+    let whole = init.declare(declare(whole, params)).param("train-agent.steps", params.steps);
+    let whole = whole.inputs(round.pairs).inputs([checkpoint]);
+    Ok(graph.add(if params.offline.is_none() { training.env.describe(whole) } else { whole }))
+}
+
+fn check_settings(params: &Params, rounds: usize, side: usize) -> Result<()> {
     ensure!(
         rounds <= MOST_ROUNDS,
         "`train-agent.steps` makes {rounds} rounds, and the limit is {MOST_ROUNDS}\nhint: raise `train-agent.round`"
@@ -48,113 +91,116 @@ pub fn add(graph: &mut Graph, params: &Params, inputs: Inputs, device: DeviceCho
         promising + rewarded < 1.0 + 1e-9,
         "the shares in `train-agent.learning.draws` must add up to at most 1"
     );
-    if let Some(patch) = params.model.patch {
-        ensure!(
-            [4, 8].contains(&patch) && 4 * patch <= inputs.side as i64,
-            "`train-agent.model.patch` must be 4 or 8, and at most a quarter of `relabel.size`"
-        );
-    }
-    let (first_pairs, stored_pairs) = match &params.offline {
-        Some(id) => graph
-            .add_referred("train-agent.offline", id, &["relabel", "train-agent", "train-agent.round"])
-            .map(|(node, pairs)| (node, Some(pairs.path)))?,
-        None => (inputs.pairs, graph.adopted("relabel").map(|artifact| artifact.path.clone())),
-    };
-    let first_pairs = match inputs.verdicts.as_deref().filter(|_| stored_pairs.is_some()) {
-        Some(file) => graph.add(filter_node("train-agent", first_pairs, Some(file)).part("verdict")),
-        None => first_pairs,
-    };
-    let (init, init_node) = match params.init.as_deref() {
-        Some(file) if Path::new(file).is_file() => (Some(PathBuf::from(file)), None),
+    ensure!(
+        params.model.patch.is_none_or(|patch| [4, 8].contains(&patch) && 4 * patch <= side as i64),
+        "`train-agent.model.patch` must be 4 or 8, and at most a quarter of `relabel.size`"
+    );
+    Ok(())
+}
+
+/// What training starts from.
+struct FirstPairs {
+    node: NodeId,
+    /// Their folder, if another run made them.
+    stored: Option<PathBuf>,
+}
+
+fn add_first_pairs(graph: &mut Graph, params: &Params, inputs: &Inputs) -> Result<FirstPairs> {
+    let mut pairs = match &params.offline {
         Some(id) => {
-            let found =
-                graph.add_referred("train-agent.init", id, &["train-agent", "train-agent.checkpoint"]);
-            found
-                .map(|(node, agent)| (Some(agent.path), Some(node)))
-                .with_context(|| format!("`{id}` is neither a file nor an agent in the store"))?
+            let (node, artifact) = graph.add_referred("train-agent.offline", id, OFFLINE_KINDS)?;
+            FirstPairs { node, stored: Some(artifact.path) }
         }
-        None => (None, None),
-    };
-    let events = graph.store().root().join("tensorboard");
-    let training = Rc::new(Training {
-        params: params.clone(),
-        env: inputs.env,
-        models: inputs.models,
-        device,
-        init,
-        events,
-        resident: RefCell::new(Resident::new(params)),
-    });
-    let declare = |node: Node| {
-        let unkeyed =
-            ["train-agent.steps", "train-agent.keep_every", "train-agent.offline", "train-agent.init"];
-        unkeyed.into_iter().fold(node.param("train-agent", params), Node::without)
-    };
-    let with_init = |node: Node| {
-        node.inputs(init_node)
-            .files("train-agent.init", training.init.clone().filter(|_| init_node.is_none()))
-    };
-
-    let estimate = Estimate::new(params, inputs.side, training.env.size());
-    let (mut pairs, mut checkpoint) = (vec![first_pairs], None);
-    for round in 0..=rounds {
-        if let (Some(checkpoint), None) = (checkpoint, &params.offline) {
-            let previous = pairs[round - 1];
-            let half = Rc::new((
-                training.clone(),
-                Round { number: round, checkpoint: Some(checkpoint), pairs: pairs.clone() },
-            ));
-            let early = half.clone();
-            let node = Node::new("train-agent", move |job| half.0.act(job, &half.1))
-                .head_start(move |job| early.0.act_early(job, &early.1))
-                .part("round")
-                .rounding(Rounding::Always);
-            let node = training.env.declare(declare(node)).param("round", round).also_reads(pairs.clone());
-            pairs.push(
-                graph.add(
-                    node.needs(estimate.acting())
-                        .inputs([checkpoint, previous])
-                        .inputs(inputs.models.into_iter().flat_map(Models::nodes)),
-                ),
-            );
+        None => {
+            let stored = graph.adopted("relabel").map(|artifact| artifact.path.clone());
+            FirstPairs { node: inputs.pairs, stored }
         }
-        let (own, read) = (training.clone(), Round { number: round, checkpoint, pairs: pairs.clone() });
-        let node = Node::new("train-agent", move |job| own.learn(job, &read))
-            .part("checkpoint")
-            .rounding(Rounding::Always);
-        let mut node = declare(node)
-            .param("round", round)
-            .param("offline", params.offline.is_some())
-            .inputs(pairs.last().copied())
-            .inputs(checkpoint)
-            .also_reads(pairs.clone());
-        if round == 0 {
-            let (own, stored_pairs) = (training.clone(), stored_pairs.clone());
-            node = with_init(node).check(move || {
-                check_pairs(&own, stored_pairs.as_deref())?;
-                check_init(&own, stored_pairs.as_deref(), inputs.side)
-            });
-        }
-        let older = checkpoint.filter(|_| round == 1 || !(round - 1).is_multiple_of(params.keep_every));
-        checkpoint = Some(
-            graph.add(
-                node.supersedes(older)
-                    .needs(estimate.learning(round))
-                    .amount(params.updates_in(round), "updates"),
-            ),
-        );
+    };
+    if let Some(file) = inputs.verdicts.as_deref().filter(|_| pairs.stored.is_some()) {
+        pairs.node = graph.add(filter_node("train-agent", pairs.node, Some(file)).part("verdict"));
     }
+    Ok(pairs)
+}
 
-    let (last, read) = (checkpoint.expect("round 0 always runs"), pairs.clone());
-    let node = Node::new("train-agent", move |job| {
-        let sets = job.inputs(&read).into_iter().map(pair_sets).collect::<Result<Vec<_>>>()?.concat();
-        for (index, set) in sets.iter().enumerate() {
-            link_pairs(set, &round_folder(job.out(), index))?;
-        }
-        files::link_each(job.input(last), job.out(), &[WEIGHTS, CONFIG, Metric::FILE, SUMMARY])
-    });
-    let node = with_init(declare(node)).param("train-agent.steps", params.steps).inputs(pairs).inputs([last]);
-    Ok(graph.add(if params.offline.is_none() { training.env.describe(node) } else { node }))
+/// The weights of `train-agent.init`, if it is set.
+#[derive(Default)]
+struct Init {
+    path: Option<PathBuf>,
+    /// Unset for an outside file.
+    node: Option<NodeId>,
+}
+
+impl Init {
+    fn declare(&self, node: Node) -> Node {
+        node.inputs(self.node).files("train-agent.init", self.path.clone().filter(|_| self.node.is_none()))
+    }
+}
+
+fn add_init(graph: &mut Graph, params: &Params) -> Result<Init> {
+    let Some(init) = params.init.as_deref() else { return Ok(Init::default()) };
+    if Path::new(init).is_file() {
+        return Ok(Init { path: Some(init.into()), node: None });
+    }
+    let found = graph.add_referred("train-agent.init", init, INIT_KINDS);
+    let (node, agent) =
+        found.with_context(|| format!("`{init}` is neither a file nor an agent in the store"))?;
+    Ok(Init { path: Some(agent.path), node: Some(node) })
+}
+
+/// The settings that every node of the stage depends on.
+fn declare(node: Node, params: &Params) -> Node {
+    let unkeyed = ["train-agent.steps", "train-agent.keep_every", "train-agent.offline", "train-agent.init"];
+    unkeyed.into_iter().fold(node.param("train-agent", params), Node::without)
+}
+
+fn acting_node(training: &Rc<Training>, round: &Round, estimate: &Estimate) -> Node {
+    let act = {
+        let (training, round) = (training.clone(), round.clone());
+        move |job: &Job| training.act(job, &round)
+    };
+    let act_early = {
+        let (training, round) = (training.clone(), round.clone());
+        move |job: &Job| training.act_early(job, &round)
+    };
+    let node = declare(Node::new("train-agent", act), &training.params).head_start(act_early);
+    (training.env.declare(node))
+        .part("round")
+        .rounding(Rounding::Always)
+        .param("round", round.number)
+        .inputs(round.checkpoint)
+        .inputs(round.pairs.last().copied())
+        .inputs(training.models.into_iter().flat_map(Models::nodes))
+        .also_reads(round.pairs.clone())
+        .needs(estimate.acting())
+}
+
+fn learning_node(training: &Rc<Training>, round: &Round, estimate: &Estimate) -> Node {
+    let params = &training.params;
+    let learn = {
+        let (training, round) = (training.clone(), round.clone());
+        move |job: &Job| training.learn(job, &round)
+    };
+    let keeps_the_one_before = round.number > 1 && (round.number - 1).is_multiple_of(params.keep_every);
+    declare(Node::new("train-agent", learn), params)
+        .part("checkpoint")
+        .rounding(Rounding::Always)
+        .param("round", round.number)
+        .param("offline", params.offline.is_some())
+        .inputs(round.pairs.last().copied())
+        .inputs(round.checkpoint)
+        .also_reads(round.pairs.clone())
+        .supersedes(round.checkpoint.filter(|_| !keeps_the_one_before))
+        .needs(estimate.learning(round.number))
+        .amount(params.updates_in(round.number), "updates")
+}
+
+/// Links the last checkpoint and every set of pairs into one artifact.
+fn gather(job: &Job, pairs: &[NodeId], checkpoint: NodeId) -> Result<()> {
+    let sets = job.inputs(pairs).into_iter().map(pair_sets).collect::<Result<Vec<_>>>()?.concat();
+    for (index, set) in sets.iter().enumerate() {
+        link_pairs(set, &round_folder(job.out(), index))?;
+    }
+    files::link_each(job.input(checkpoint), job.out(), &[WEIGHTS, CONFIG, Metric::FILE, SUMMARY])
 }
 
 /// Another run's pairs must have the labels that the agent uses, and the spaces of the environment that is played.

@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use lsi_engine::{Adoptions, Artifact, Store, is_ancestor};
 use lsi_manifest::Layers;
+use lsi_train_agent::{INIT_KINDS, OFFLINE_KINDS};
 use serde_json::Value;
 
 use super::fixing;
@@ -68,12 +69,12 @@ fn references(store: &Store, layers: &Layers, chosen: &[(String, Artifact)]) -> 
     if is_adopted("train-agent") {
         return Ok(references);
     }
-    if let Some(pairs) = find(OFFLINE, &["relabel", "train-agent", "train-agent.round"]) {
+    if let Some(pairs) = find(OFFLINE, OFFLINE_KINDS) {
         let has_jumps = layers.get("train-agent.jumps") == Some(&Value::Bool(true));
         references.push(new(OFFLINE, pairs)?.learnt_from(has_jumps));
     }
     let is_file = text(layers, INIT).is_some_and(|init| Path::new(init).is_file());
-    if let Some(agent) = find(INIT, &["train-agent", "train-agent.checkpoint"]).filter(|_| !is_file) {
+    if let Some(agent) = find(INIT, INIT_KINDS).filter(|_| !is_file) {
         references.push(new(INIT, agent)?.started_from()?);
     }
     Ok(references)

@@ -38,7 +38,8 @@ impl CudaGraph {
 
     /// Records `work` without running it. It must have run on this stream before, to set CUDA's libraries up.
     pub fn capture<T>(_stream: &OwnStream, work: impl FnOnce() -> Result<T>) -> Result<(Self, T)> {
-        const OTHER: &str = "this libtorch has other CUDA graphs than lsi knows\nhint: --cuda-graph=false";
+        const OTHER: &str =
+            "this libtorch has other CUDA graphs than lsi knows\nhint: leave out --cuda-graph";
         let library = load_library(c"libtorch_cuda.so").map_err(Error::msg)?;
         let [construct, begin, end, replay, destroy] = Self::SYMBOLS;
         // SAFETY: a symbol's name spells its arguments, and the object has room.

@@ -51,7 +51,7 @@ impl FromStr for DeviceChoice {
 /// The type that large networks multiply in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Precision {
-    /// `Reduced` on a device that has bfloat16 instructions, and `Full` anywhere else.
+    /// `Reduced` on a CPU that has bfloat16 instructions, and `Full` anywhere else.
     Auto,
     #[default]
     Full,
@@ -100,10 +100,9 @@ pub struct Placement {
 impl Placement {
     /// With the precision that the process was configured for.
     pub fn fast(device: Device) -> Self {
-        let is_reduced = match (tuning().precision, device) {
-            (Precision::Auto, Device::Cuda(index)) => gpu::has_bfloat16(index),
-            (Precision::Auto, _) => cpu_has_bfloat16(),
-            (precision, _) => precision == Precision::Reduced,
+        let is_reduced = match tuning().precision {
+            Precision::Auto => !device.is_cuda() && cpu_has_bfloat16(),
+            precision => precision == Precision::Reduced,
         };
         Self { device, kind: if is_reduced { Kind::BFloat16 } else { Kind::Float } }
     }

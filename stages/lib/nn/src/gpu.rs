@@ -8,9 +8,6 @@ use anyhow::{Context, Error, Result, anyhow, ensure};
 use lsi_native::{Card, Driver};
 use tch::{Device, Kind, Tensor};
 
-/// Tensor cores multiply in bfloat16 from this compute capability on.
-const FIRST_WITH_BFLOAT16: i32 = 8;
-
 static DRIVER: LazyLock<Result<Driver, String>> =
     LazyLock::new(|| Driver::find().map_err(|cause| cause.to_string()));
 static LIBRARIES: LazyLock<Result<(), String>> = LazyLock::new(load_libraries);
@@ -26,11 +23,6 @@ fn driver() -> Result<&'static Driver> {
 /// Those that the driver shows, whether libtorch can use them or not.
 pub(crate) fn cards() -> Result<&'static [Card]> {
     Ok(&driver()?.cards)
-}
-
-pub(crate) fn has_bfloat16(index: usize) -> bool {
-    let card = cards().ok().and_then(|cards| cards.get(index));
-    card.is_some_and(|card| card.capability[0] >= FIRST_WITH_BFLOAT16)
 }
 
 /// Makes one of [`cards`] ready for use, or names what is in the way: the driver, the libraries or the card.

@@ -89,10 +89,13 @@ impl Training {
         let seed = derive_seed(params.seed, "act", round.number as u64);
         let mut policy = AgentPolicy::new(agent, mapper, &self.env.spaces()?, seed)?;
 
-        // Whole episodes overshoot, and the next round makes up for it.
+        // Whole episodes overshoot, and the next rounds make up for it, if need be by playing none.
         let rows = (round.number * params.round).saturating_sub(tally.steps - tally.first_steps);
         let worlds = Worlds::new(Purpose::Training, params.seed, round.number);
-        let episodes = self.env.gather(&mut policy, worlds, Budget::Steps { rows, cut: params.cut })?;
+        let episodes = match rows {
+            0 => Vec::new(),
+            _ => self.env.gather(&mut policy, worlds, Budget::Steps { rows, cut: params.cut })?,
+        };
         Ok(Episodes { episodes, labeller })
     }
 }

@@ -24,14 +24,15 @@ impl Training {
         let params = &self.params;
         let pairs = job.inputs(&round.pairs);
         let newest = round.newest_pairs(job);
-        let has_played = round.number > 0 && params.offline.is_none();
+        let is_online_round = round.number > 0 && params.offline.is_none();
 
         let Held { mut learner, mut record, updated, .. } = self.learner_before(job, round, |_| true)?;
         let mut resident = self.resident.borrow_mut();
         let mut figures = match updated {
             Some(figures) => figures,
             None => {
-                let replayed = if params.overlap && has_played { &pairs[..round.number] } else { &pairs };
+                let replayed =
+                    if params.overlap && is_online_round { &pairs[..round.number] } else { &pairs };
                 run_updates(job, params, round.number, &mut learner, resident.replay_of(replayed)?)?
             }
         };
@@ -43,17 +44,8 @@ impl Training {
             record.tally.count(&Play::read(newest)?);
             record.tally.first_steps = record.tally.steps;
         }
-        if has_played {
-            let play = Play::read(newest)?;
-            job.note(format!("round {}: {}", round.number, play.describe()));
-            figures.extend(record.count_round(&play));
-        }
-        if has_played && params.uses_labels() {
-            figures.extend(labelling_figures(&files::read_json(&newest.join(SUMMARY))?));
-        }
-        if has_played && params.jumps {
-            let seed = derive_seed(params.seed, "calibrate", round.number as u64);
-            figures.extend(calibrate(learner.agent(), &Pairs::read(newest)?, params, seed));
+        if is_online_round {
+            figures.extend(self.count_round(job, round, &mut record, learner.agent())?);
         }
         let metrics = record.add_metrics(figures, params.offline.is_none());
         tensorboard::write_round(&self.events.join(self.name(pairs[0])), round.number, metrics)?;
@@ -62,6 +54,26 @@ impl Training {
         learner.save(job)?;
         resident.held = Some(Held::new(learner, record));
         Ok(())
+    }
+
+    /// Adds what the round played to the record, and returns its figures. A round that played nothing has none.
+    fn count_round(&self, job: &Job, round: &Round, record: &mut Record, agent: &Agent) -> Result<Means> {
+        let params = &self.params;
+        let pairs = round.newest_pairs(job);
+        let play = Play::read(pairs)?;
+        if play.episodes == 0 {
+            return Ok(Means::new());
+        }
+        job.note(format!("round {}: {}", round.number, play.describe()));
+        let mut figures = record.count_round(&play);
+        if params.uses_labels() {
+            figures.extend(labelling_figures(&files::read_json(&pairs.join(SUMMARY))?));
+        }
+        if params.jumps {
+            let seed = derive_seed(params.seed, "calibrate", round.number as u64);
+            figures.extend(calibrate(agent, &Pairs::read(pairs)?, params, seed));
+        }
+        Ok(figures)
     }
 
     /// The learner of the round's checkpoint: the one in memory if it `serves`, or else the saved one.
