@@ -1,4 +1,5 @@
-//! A rough estimate of how long a plan takes. Its rates were measured on two AVX2 cores.
+//! A rough estimate of how long a plan takes. Its rates are round guesses for two AVX2 cores, and
+//! only their sum for `quick` has been compared with a run.
 
 use lsi_engine::Outcome;
 use lsi_env::Kind;
