@@ -44,10 +44,21 @@ audit *args: (build "lsi") (build "lsi-audit")
 lsi-audit *args: (build "lsi-audit")
     @exec "{{ bin }}/lsi-audit" "$@"
 
-# Run the tests. Arguments go to `cargo test`
+# Run the tests. Arguments go to `cargo test`, and then the wheel's are left out
 test *args: _torch (_pip "gymnasium==1.* nvidia-cuda-crt==13.* pillow playwright pyarrow tensorboard zarr==3.*")
     @command -v chromium >/dev/null || just _apt chromium
     LSI_PYTHON="{{ python }}" cargo test --release --workspace --locked "$@"
+    @(( $# )) || just test-python
+
+# Install the wheel with torch in an environment of its own, and test it there. Arguments go to pytest
+test-python *args: wheel
+    #!/usr/bin/env bash
+    set -euo pipefail
+    python="{{ cache }}/wheel/bin/python" wheel=$(ls -t target/wheels/*.whl | head -1)
+    "$python" -m pip --version &>/dev/null || python3 -m venv --clear "{{ cache }}/wheel"
+    "$python" -m pip uninstall --quiet --yes ls-imagine 2>/dev/null
+    "$python" -m pip install --quiet --no-compile "$wheel" pytest
+    PYTHONDONTWRITEBYTECODE=1 "$python" -m pytest -p no:cacheprovider tests/module "$@"
 
 # Run the tests that need real services: Slurm from apt-get, and SeaweedFS by micromamba
 test-services *args: _torch
@@ -93,12 +104,12 @@ gpu-check: (build "lsi")
 cuda: _torch
     @[[ -e "{{ torch }}/nvidia/cudnn" ]] || just _cuda
 
-# Build a wheel of `lsi` into target/wheels
+# Build a wheel of both commands and the Python module into target/wheels
 wheel: _torch _venv
     LIBTORCH="{{ torch }}/torch" "{{ python }}" -m pip wheel --no-deps --wheel-dir target/wheels .
 
 # Check formatting, lints, Python's types and the ledger
-lint: _torch (_pip "gymnasium==1.* mypy ruff")
+lint: _torch (_pip "gymnasium==1.* hatchling mypy ruff")
     cargo fmt --check
     cargo clippy --release --workspace --all-targets --locked -- -D warnings
     cargo build --release --workspace --locked --example ledger && "{{ bin }}/examples/ledger" check

@@ -56,8 +56,8 @@ fn an_outside_environment_comes_with_its_agent_but_never_unread_from_another_sto
     );
 
     let other = Lab::empty();
-    other
-        .text(&["import", lab.path(lab.text(&["export", first.id("train-agent")]).trim()).to_str().unwrap()]);
+    let file = lab.path(lab.text(&["export", first.id("train-agent"), "--with-pairs"]).trim());
+    other.text(&["import", file.to_str().unwrap()]);
     let refusal = other.error(&["status", &agent]);
     assert!(
         refusal.contains("comes from another store") && refusal.contains("corridor:Corridor-v0"),

@@ -1,5 +1,6 @@
 //! `lsi`, driven as a user drives it.
 
+mod agents;
 mod bad_input;
 mod bridge;
 mod caching;

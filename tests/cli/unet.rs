@@ -44,7 +44,7 @@ fn one_unet_learns_two_prompts() {
 
     let frames = FRAMES.open(sky.folder("zoom")).unwrap().frames(0..60).unwrap();
     for (asked, other) in [(&sky, &grass), (&grass, &sky)] {
-        let maps = Mapper::load(both.folder("train-unet"), asked.folder("prompt"), Device::Cpu)
+        let maps = Mapper::load(both.folder("train-unet"), asked.folder("prompt"), Device::Cpu.into())
             .unwrap()
             .maps(&frames);
         let [own_error, other_error] = [asked, other].map(|run| {

@@ -89,10 +89,7 @@ impl<T: Element> Field<T> {
     }
 
     pub fn open(&self, folder: &Path) -> Result<Reader<T>> {
-        let path = folder.join(self.name);
-        let open = || anyhow::Ok(Array::open(Arc::new(FilesystemStore::new(&path)?), "/")?);
-        let array = open().with_context(|| format!("cannot read {}", path.display()))?;
-        Ok(Reader { array, place: path.display().to_string(), element: PhantomData })
+        Ok(Reader { any: AnyReader::open(&folder.join(self.name))?, element: PhantomData })
     }
 
     fn create(
@@ -156,13 +153,24 @@ pub fn describe(folder: &Path) -> Result<String> {
     Ok(format!("{} {}", metadata["data_type"].as_str().unwrap_or_default(), metadata["shape"]))
 }
 
-pub struct Reader<T> {
+/// Reads an array whatever its type.
+pub struct AnyReader {
     array: Array<FilesystemStore>,
     place: String,
-    element: PhantomData<T>,
 }
 
-impl<T: Element> Reader<T> {
+impl AnyReader {
+    pub fn open(path: &Path) -> Result<Self> {
+        let open = || anyhow::Ok(Array::open(Arc::new(FilesystemStore::new(path)?), "/")?);
+        let array = open().with_context(|| format!("cannot read {}", path.display()))?;
+        Ok(Self { array, place: path.display().to_string() })
+    }
+
+    /// Otherwise it holds `f32`.
+    pub fn holds_bytes(&self) -> bool {
+        *self.array.data_type() == u8::data_type()
+    }
+
     pub fn rows(&self) -> usize {
         self.array.shape()[0] as usize
     }
@@ -171,14 +179,8 @@ impl<T: Element> Reader<T> {
         self.array.shape()[1..].iter().map(|side| *side as usize).collect()
     }
 
-    /// The size of the picture in each row.
-    pub fn size(&self) -> Size {
-        let shape = self.row_shape();
-        Size { height: shape[0], width: shape[1] }
-    }
-
     /// The values of `rows`, row-major.
-    pub fn read(&self, rows: Range<usize>) -> Result<Vec<T>> {
+    pub fn read_bytes(&self, rows: Range<usize>) -> Result<Vec<u8>> {
         ensure!(
             rows.end <= self.rows(),
             "{} has {} rows, and {} are needed",
@@ -193,7 +195,33 @@ impl<T: Element> Reader<T> {
         ranges[0] = rows.start as u64..rows.end as u64;
         let bytes: ArrayBytes = (self.array.retrieve_array_subset(&ArraySubset::new_with_ranges(&ranges)))
             .with_context(|| format!("cannot read {}", self.place))?;
-        let bytes = bytes.into_fixed()?;
+        Ok(bytes.into_fixed()?.into_owned())
+    }
+}
+
+pub struct Reader<T> {
+    any: AnyReader,
+    element: PhantomData<T>,
+}
+
+impl<T: Element> Reader<T> {
+    pub fn rows(&self) -> usize {
+        self.any.rows()
+    }
+
+    pub fn row_shape(&self) -> Vec<usize> {
+        self.any.row_shape()
+    }
+
+    /// The size of the picture in each row.
+    pub fn size(&self) -> Size {
+        let shape = self.row_shape();
+        Size { height: shape[0], width: shape[1] }
+    }
+
+    /// The values of `rows`, row-major.
+    pub fn read(&self, rows: Range<usize>) -> Result<Vec<T>> {
+        let bytes = self.any.read_bytes(rows)?;
         let mut values = vec![T::zeroed(); bytes.len() / size_of::<T>()];
         bytemuck::cast_slice_mut(&mut values).copy_from_slice(&bytes);
         Ok(values)

@@ -1,3 +1,4 @@
+use std::rc::Rc;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -51,7 +52,7 @@ pub(crate) fn act(device: Device, repeats: usize) -> Result<Timing> {
     let (scorer, prompt) = fixtures::mineclip(placement)?;
     let (agent, _) = fixtures::agent(&manifest, placement)?;
     let mut policy =
-        AgentPolicy::new(agent, Some(fixtures::swin(&prompt, placement)?.into()), &env.spaces()?, 0)?;
+        AgentPolicy::new(agent, Some(Rc::new(fixtures::swin(&prompt, placement)?)), &env.spaces()?, 0)?;
     let mapper = fixtures::swin(&prompt, placement)?;
     let mut labeller =
         Labeller::new(mapper, Some((scorer, prompt)), manifest.relabel.rules.clone(), Default::default());

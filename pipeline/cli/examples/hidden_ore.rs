@@ -18,7 +18,7 @@ fn main() -> Result<()> {
     let [unet, prompt] = &std::env::args().skip(1).map(PathBuf::from).collect::<Vec<_>>()[..] else {
         bail!("usage: hidden_ore UNET PROMPT")
     };
-    let (mapper, size) = (Mapper::load(unet, prompt, tch::Device::Cpu)?, Size::square(64));
+    let (mapper, size) = (Mapper::load(unet, prompt, tch::Device::Cpu.into())?, Size::square(64));
     let mut sums: BTreeMap<String, (f64, usize)> = BTreeMap::new();
     for index in 0..WORLDS {
         let goal = Goal { target: Target::IronOre, tool: Tool::Pickaxe, distance: [12, 35] };

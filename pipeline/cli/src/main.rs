@@ -12,7 +12,7 @@ use anyhow::Result;
 use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 use lsi_engine::{Store, console};
 use lsi_nn::{DeviceChoice, Precision, Tuning};
-use lsi_run::{BUILT_IN, NODES, Session};
+use lsi_run::{BUILT_IN, DEFAULT_STORE, NODES, STORE_VARIABLE, Session};
 // It tells `build.rs` where libtorch is.
 use torch_sys as _;
 
@@ -29,7 +29,7 @@ struct Cli {
     #[command(subcommand)]
     command: Command,
     /// The folder that holds the artifacts
-    #[arg(long, global = true, env = "LSI_STORE", default_value = "data", value_name = "DIR")]
+    #[arg(long, global = true, env = STORE_VARIABLE, default_value = DEFAULT_STORE, value_name = "DIR")]
     store: PathBuf,
     /// auto, cpu, cuda or cuda:N
     #[arg(long, global = true, default_value = "auto")]
@@ -63,6 +63,8 @@ enum Command {
     Sweep(sweep::Options),
     /// Draw affordance maps and jump decisions on your own pictures
     Map(map::Options),
+    /// Play an agent, and write a video of episodes of its evaluation
+    Video(video::Options),
     /// List the artifacts in the store
     Ls(ls::Options),
     /// Describe one artifact: its figures, files, settings and lineage
@@ -142,6 +144,7 @@ fn execute(cli: Cli) -> Result<()> {
         Command::Config(options) => config::execute(context, options),
         Command::Sweep(options) => sweep::execute(context, options),
         Command::Map(options) => map::execute(context, options),
+        Command::Video(options) => video::execute(context, options),
         Command::Ls(options) => ls::execute(context, options),
         Command::Show(options) => show::execute(context, options),
         Command::Name(options) => name::execute(context, options),

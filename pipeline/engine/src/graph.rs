@@ -69,6 +69,11 @@ impl Graph {
         self.adoptions.get(name)
     }
 
+    /// Whether an adopted artifact was made from one of this name that is not in the store.
+    pub fn has_lost(&self, name: &str) -> bool {
+        self.adoptions.lost(name).is_some()
+    }
+
     pub fn add(&mut self, mut node: Node) -> NodeId {
         if node.part.is_some() {
             return self.push(node, None);

@@ -87,7 +87,8 @@ impl Outside {
 impl<'a> Plan<'a> {
     pub fn new(graph: &'a Graph, target: NodeId) -> Result<Self> {
         let order = graph.ancestry(target);
-        if let Some(refusal) = order.iter().find_map(|node| graph.node(*node).refusal.as_ref()) {
+        // The last is the one that the target lacks. Those before it may serve only to make it.
+        if let Some(refusal) = order.iter().rev().find_map(|node| graph.node(*node).refusal.as_ref()) {
             bail!("{refusal}");
         }
         let outside = order.iter().map(|node| Ok((*node, Outside::of(graph.node(*node), &graph.store)?)));

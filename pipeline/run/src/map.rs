@@ -85,7 +85,7 @@ fn mapper(planner: &Planner, manifest: &mut Manifest, use_unet: bool) -> Result<
         }
     };
     if use_unet {
-        let unet = Mapper::load(&find("train-unet")?, &find("prompt")?, device)?;
+        let unet = Mapper::load(&find("train-unet")?, &find("prompt")?, lsi_nn::Placement::fast(device))?;
         return Ok(Box::new(move |frame| unet.maps([frame]).remove(0)));
     }
     let (scorer, prompt) = (find("scorer")?, Prompt::read(&find("prompt")?)?);

@@ -8,6 +8,10 @@ use lsi_engine::Store;
 use lsi_nn::{DeviceChoice, Placement};
 use tch::Device;
 
+/// Unless a user names a store, it is the one in this variable, or else this folder.
+pub const STORE_VARIABLE: &str = "LSI_STORE";
+pub const DEFAULT_STORE: &str = "data";
+
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const COMMIT: &str = env!("LSI_COMMIT");
 

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use anyhow::{Result, ensure};
 use lsi_artifacts::spaces::SPACES;
 use lsi_engine::{Graph, NodeId, Sharded};
-use lsi_env::{Actor, Environment};
+use lsi_env::{Actor, Environment, Kind};
 use lsi_nn::DeviceChoice;
 use lsi_relabel::Models;
 
@@ -15,7 +15,7 @@ use crate::Manifest;
 use crate::code::code;
 use crate::nodes::position;
 
-/// Beyond this, `collect` would run out of seeds for worlds.
+/// Beyond this, `collect` would run out of seeds for worlds. An outside environment has half as many.
 const MOST_SHARDS: usize = 16_384;
 const MOST_STEPS: usize = 100_000_000;
 
@@ -65,9 +65,10 @@ impl Wiring<'_> {
         );
         let shards =
             [collect.steps.unwrap_or(steps).div_ceil(collect.shard), zoom.frames.div_ceil(zoom.shard)];
+        let most = if self.manifest.env.kind == Kind::Voxel { MOST_SHARDS } else { MOST_SHARDS / 2 };
         ensure!(
-            shards.iter().all(|count| *count <= MOST_SHARDS),
-            "a stage may have {MOST_SHARDS} shards\nhint: raise `collect.shard` or `zoom.shard`"
+            shards.iter().all(|count| *count <= most),
+            "a stage may have {most} shards\nhint: raise `collect.shard` or `zoom.shard`"
         );
         Ok(steps)
     }
@@ -93,7 +94,7 @@ impl Wiring<'_> {
     }
 
     /// The agent starts from episodes of its own environment. The frames of adopted labels may be from another
-    /// one, or be screenshots, which have no actions.
+    /// one, or be screenshots, which have no actions, or have stayed in another store.
     fn needs_own_rollouts(&self) -> Result<bool> {
         let manifest = self.manifest;
         let makes_pairs = self.graph.adopted("relabel").is_none()
@@ -104,7 +105,8 @@ impl Wiring<'_> {
             Some(collect) if makes_pairs && !manifest.adopt.contains_key("collect") => {
                 Ok(!self.env.is_that_of(&collect.provenance.recipe.params)?)
             }
-            _ => Ok(false),
+            None => Ok(makes_pairs && self.graph.has_lost("collect")),
+            Some(_) => Ok(false),
         }
     }
 
@@ -142,7 +144,8 @@ impl Wiring<'_> {
         };
         let unet =
             lsi_train_unet::add(graph.with_code(code!("train-unet")), &manifest.train_unet, inputs, device);
-        Ok(Models { unet, scorer, prompt })
+        let is_wanted = manifest.relabel.rules.scorer_reward || !graph.has_lost("scorer");
+        Ok(Models { unet, scorer: is_wanted.then_some(scorer), prompt })
     }
 
     /// `train-agent` and `evaluate`.

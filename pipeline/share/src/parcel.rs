@@ -50,6 +50,17 @@ impl Parcel {
         Ok(Self { names: names.map(|(name, _)| name).collect(), members })
     }
 
+    /// An artifact without one of its folders, and with only these of its ancestors. No key leads to any of
+    /// them, so no run takes it for the whole.
+    pub fn trimmed(store: &Store, whole: &Artifact, folder: &str, ancestors: &[Artifact]) -> Result<Self> {
+        let originals = || ancestors.iter().chain([whole]).map(|artifact| &artifact.id);
+        store.pin(originals()).ok();
+        originals().try_for_each(|id| store.verify(id))?;
+        let members = ancestors.iter().cloned().chain([whole.trimmed(folder, ancestors)]);
+        let members = members.map(|artifact| Listing::of(&artifact).map(|listing| (artifact, listing)));
+        Ok(Self { members: members.collect::<Result<_>>()?, names: Vec::new() })
+    }
+
     pub fn artifact(&self) -> &Artifact {
         &self.main().0
     }

@@ -11,8 +11,10 @@ use lsi_env::{Budget, Environment, MOST_TICKS, Policy, Purpose, RandomPolicy, Wo
 use lsi_nn::{DeviceChoice, Placement};
 use lsi_relabel::Models;
 use lsi_train_agent::{AgentPolicy, load_agent, read_config};
+use lsi_train_unet::Mapper;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tch::Device;
 
 use crate::shown::Shown;
 use crate::summary::{AGENT, RANDOM, summary};
@@ -28,6 +30,29 @@ pub struct Params {
     pub sample: bool,
     /// Picks the worlds and seeds the sampling.
     pub seed: u64,
+}
+
+impl Params {
+    /// `agent` is a `train-agent` artifact.
+    pub(crate) fn policy(
+        &self,
+        agent: &Path,
+        mapper: Option<Mapper>,
+        env: &Environment,
+        device: Device,
+    ) -> Result<AgentPolicy> {
+        let (agent, _) = load_agent(agent, Placement::fast(device))?;
+        let policy = AgentPolicy::new(agent, mapper.map(Rc::new), &env.spaces()?, self.sampling_seed())?;
+        Ok(policy.greedy(!self.sample))
+    }
+
+    pub(crate) fn worlds(&self) -> Worlds {
+        Worlds::new(Purpose::Evaluating, self.seed, 0)
+    }
+
+    fn sampling_seed(&self) -> u64 {
+        derive_seed(self.seed, "evaluate", 0)
+    }
 }
 
 #[derive(Clone)]
@@ -60,14 +85,12 @@ pub fn add_play(graph: &mut Graph, params: &Params, inputs: &Inputs, device: Dev
 fn run(job: &Job, params: &Params, inputs: &Inputs, device: DeviceChoice) -> Result<()> {
     let spaces = inputs.env.spaces()?;
     let device = device.get()?;
-    let seed = derive_seed(params.seed, "evaluate", 0);
     let mapper = inputs.models.map(|models| models.mapper(job, device)).transpose()?;
-    let (agent, _) = load_agent(job.input(inputs.agent), Placement::fast(device))?;
-    let mut policy = AgentPolicy::new(agent, mapper.map(Rc::new), &spaces, seed)?.greedy(!params.sample);
+    let mut policy = params.policy(job.input(inputs.agent), mapper, &inputs.env, device)?;
     let of_agent = play(job, params, &inputs.env, AGENT, &mut policy)?;
     let of_random = play(job, params, &inputs.env, RANDOM, &mut RandomPolicy { actions: spaces.actions })?;
 
-    tch::manual_seed(seed as i64);
+    tch::manual_seed(params.sampling_seed() as i64);
     let last_round = LastRound::read(job.input(inputs.agent))?.filter(|round| round.has_learned_jumps);
     let interval_error = last_round.and_then(|round| policy.agent().interval_error(&round.pairs));
     let mut outcomes = [&of_agent.outcomes[..], &of_random.outcomes[..]].concat();
@@ -113,8 +136,7 @@ fn play(
     let mut outcomes = BTreeMap::new();
     let mut shown = Shown::default();
     let mut has_timed_out = false;
-    let worlds = Worlds::new(Purpose::Evaluating, params.seed, 0);
-    env.play(policy, worlds, Budget::Episodes(params.episodes), |index, episode| {
+    env.play(policy, params.worlds(), Budget::Episodes(params.episodes), |index, episode| {
         outcomes.insert(index, outcome(name, &episode));
         has_timed_out |= episode.last().is_last && !episode.last().is_terminal;
         shown.offer(index, &episode);

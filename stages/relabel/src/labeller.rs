@@ -74,13 +74,13 @@ impl Labeller {
         thresholds: Thresholds,
         device: Device,
     ) -> Result<Self> {
-        let load = || {
+        let load = |scorer| {
             anyhow::Ok((
-                load_scorer(job.input(models.scorer), Placement::fast(device))?,
+                load_scorer(job.input(scorer), Placement::fast(device))?,
                 Prompt::read(job.input(models.prompt))?,
             ))
         };
-        let scorer = rules.scorer_reward.then(load).transpose()?;
+        let scorer = models.scorer.filter(|_| rules.scorer_reward).map(load).transpose()?;
         Ok(Self::new(models.mapper(job, device)?, scorer, rules, thresholds))
     }
 

@@ -39,17 +39,18 @@ pub struct Params {
 #[derive(Clone, Copy)]
 pub struct Models {
     pub unet: NodeId,
-    pub scorer: NodeId,
+    /// Only `relabel.scorer_reward` needs it, so an exported agent may come without.
+    pub scorer: Option<NodeId>,
     pub prompt: NodeId,
 }
 
 impl Models {
-    pub fn nodes(self) -> [NodeId; 3] {
-        [self.unet, self.scorer, self.prompt]
+    pub fn nodes(self) -> impl Iterator<Item = NodeId> {
+        [Some(self.unet), self.scorer, Some(self.prompt)].into_iter().flatten()
     }
 
     pub fn mapper(self, job: &Job, device: Device) -> Result<Mapper> {
-        Mapper::load(job.input(self.unet), job.input(self.prompt), device)
+        Mapper::load(job.input(self.unet), job.input(self.prompt), Placement::fast(device))
     }
 }
 
@@ -109,8 +110,8 @@ fn labelling_node(
     {
         let rows = shard.rows.start..shard.rows.start + wanted.len();
         maps.push(graph.add(maps_node(shard.node, rows.clone(), models, device)));
-        if params.rules.scorer_reward {
-            embeddings.push(graph.add(embeddings_node(shard.node, rows, models.scorer, device)));
+        if let Some(scorer) = models.scorer.filter(|_| params.rules.scorer_reward) {
+            embeddings.push(graph.add(embeddings_node(shard.node, rows, scorer, device)));
         }
     }
     let params = params.clone();

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use lsi_evaluate::Clip;
-use lsi_vision::{Frame, Size, picture};
+use lsi_vision::{Frame, Plane, Size, picture};
 use serde::Serialize;
 
 use crate::pictures::film;
@@ -47,14 +47,13 @@ fn shrunk(size: Size) -> Size {
     Size { height: size.height * LONGEST_SIDE / longest, width: size.width * LONGEST_SIDE / longest }
 }
 
-/// The same episodes as one GIF, for slides.
-pub(crate) fn save_animation(clips: &[Clip], has_map: bool, path: &Path) -> Result<()> {
-    let steps = clips
-        .iter()
-        .flat_map(|clip| clip.frames.iter().enumerate().map(|(row, frame)| (frame, clip.maps.get(row))));
+/// Episodes as one GIF. Each is its frames and its maps, which are shown beside them if there are any.
+pub fn save_video<'a>(episodes: impl Iterator<Item = (&'a [Frame], &'a [Plane])>, path: &Path) -> Result<()> {
+    let steps = episodes
+        .flat_map(|(frames, maps)| frames.iter().enumerate().map(move |(row, frame)| (frame, maps.get(row))));
     let frames = steps.map(|(frame, map)| {
         let mut views = vec![frame.clone()];
-        views.extend(map.filter(|_| has_map).map(|map| picture::overlay(frame, map)));
+        views.extend(map.map(|map| picture::overlay(frame, map)));
         picture::enlarged(&picture::sheet(&views, views.len()), 192)
     });
     picture::save_animation(frames, 100, path)

@@ -16,4 +16,5 @@ mod stage;
 pub mod sweep;
 mod training;
 
+pub use episodes::save_video;
 pub use stage::{Subject, add};

@@ -61,7 +61,9 @@ fn run(job: &Job, subject: &Subject, inputs: &Inputs, played: NodeId, device: De
     files::link_each(&played.path, out, &[Outcome::FILE, SUMMARY])?;
     files::write_json(&out.join(FACTS), &facts)?;
     curve::draw(&metrics, &results, &out.join("learning-curve.svg"))?;
-    episodes::save_animation(&clips, facts.parts.map, &out.join("agent.gif"))?;
+    let shown =
+        clips.iter().map(|clip| (&clip.frames[..], if facts.parts.map { &clip.maps[..] } else { &[] }));
+    episodes::save_video(shown, &out.join("agent.gif"))?;
 
     let lineage =
         job.lineage().iter().map(|(name, id)| (name.as_str(), id)).chain([("episodes played", &played.id)]);

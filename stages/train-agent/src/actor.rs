@@ -27,11 +27,11 @@ pub fn add_actor(
     };
     let nodes = inputs.clone();
     let policy = move |job: &Job, seed| -> Result<Box<dyn Policy>> {
-        let device = device.get()?;
+        let placement = Placement::fast(device.get()?);
         let folders = job.inputs(&nodes);
-        let (agent, _) = load_agent(folders[0], Placement::fast(device))?;
+        let (agent, _) = load_agent(folders[0], placement)?;
         let mapper = match folders[..] {
-            [_, unet, prompt] => Some(Rc::new(Mapper::load(unet, prompt, device)?)),
+            [_, unet, prompt] => Some(Rc::new(Mapper::load(unet, prompt, placement)?)),
             _ => None,
         };
         Ok(Box::new(AgentPolicy::new(agent, mapper, &env.spaces()?, seed)?))

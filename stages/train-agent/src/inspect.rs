@@ -1,4 +1,4 @@
-//! What a trained world model believes about jumps, for the report.
+//! What a trained world model believes about jumps, and what it imagines.
 
 use lsi_artifacts::pairs::Pairs;
 use lsi_nn::tensors;
@@ -6,7 +6,7 @@ use lsi_vision::{Frame, Plane, Size};
 use serde::{Deserialize, Serialize};
 use tch::{Kind, Tensor};
 
-use crate::learn::Imagination;
+use crate::learn::{Imagination, Rollouts};
 use crate::model::{Agent, Latent, Sampling};
 use crate::percept::Percept;
 
@@ -65,21 +65,35 @@ impl Agent {
             MOST_PAIRS,
         )?;
         let starts = self.observe_until(pairs, &rows, Sampling::Random);
-        let ones = Tensor::ones([rows.len() as i64], (Kind::Float, starts.deter.device()));
+        let rollouts = self.roll_out(starts, DREAM_STATES, may_jump);
+        let shown = (rollouts.jumped.slice(0, 2, 6, 1).amax(0, false)
+            - rollouts.jumped.slice(0, 0, 2, 1).amax(0, false))
+        .argmax(0, false)
+        .int64_value(&[]);
+        Some(self.decode(&rollouts, shown))
+    }
+
+    /// The `steps` states that follow one, with a jump wherever the jump head fires.
+    pub fn imagine(&self, start: &Latent, steps: usize, may_jump: bool) -> Vec<ImaginedState> {
+        let rollouts = self.roll_out(start.map(Tensor::shallow_clone), steps + 1, may_jump);
+        self.decode(&rollouts, 0).split_off(1)
+    }
+
+    fn roll_out(&self, starts: Latent, horizon: usize, may_jump: bool) -> Rollouts {
+        let ones = Tensor::ones([starts.deter.size()[0]], (Kind::Float, self.device()));
         let imagination = Imagination {
             agent: self,
-            horizon: DREAM_STATES,
+            horizon,
             jump_chance: may_jump.then_some(1.0),
             pays_intrinsic: false,
             restarts: 0,
             gamma: 0.5,
         };
-        let rollouts = imagination.run(starts, &ones.zeros_like(), &ones);
-        let shown = (rollouts.jumped.slice(0, 2, 6, 1).amax(0, false)
-            - rollouts.jumped.slice(0, 0, 2, 1).amax(0, false))
-        .argmax(0, false)
-        .int64_value(&[]);
+        imagination.run(starts, &ones.zeros_like(), &ones)
+    }
 
+    /// The states of the rollout that is `shown`.
+    fn decode(&self, rollouts: &Rollouts, shown: i64) -> Vec<ImaginedState> {
         let pictures =
             (self.world.decoder.forward(&rollouts.features.select(1, shown)) + 0.5).clamp(0.0, 1.0);
         let (size, colours) =
@@ -96,7 +110,7 @@ impl Agent {
             map,
             jumped: time.checked_sub(1).map(|before| jumps[before]).filter(|interval| *interval > 0.0),
         };
-        Some(tensors::to_planes(&pictures.select(3, 0)).into_iter().enumerate().map(decode).collect())
+        tensors::to_planes(&pictures.select(3, 0)).into_iter().enumerate().map(decode).collect()
     }
 
     /// The posterior at each of `rows`, after the steps just before it.

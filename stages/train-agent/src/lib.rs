@@ -24,6 +24,6 @@ pub use checkpoint::{AUTHORS_REWARD, checkpoint_node, load_agent, read_config};
 pub use inspect::{ImaginedState, IntervalError};
 pub use needs::update_operations;
 pub use params::{Draws, Exploration, Learning, Losses, ModelParams, OnReplay, Params};
-pub use policy::AgentPolicy;
+pub use policy::{AgentPolicy, Observation};
 pub use replay::Replay;
 pub use stage::{INIT_KINDS, Inputs, OFFLINE_KINDS, add};

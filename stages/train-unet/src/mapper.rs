@@ -21,7 +21,8 @@ pub struct Mapper {
 
 impl Mapper {
     /// From the artifacts of `train-unet` and `prompt`.
-    pub fn load(unet: &Path, prompt: &Path, device: Device) -> Result<Self> {
+    pub fn load(unet: &Path, prompt: &Path, placement: Placement) -> Result<Self> {
+        let device = placement.device;
         let (architecture, prompt) =
             (files::read_json::<Architecture>(&unet.join(DESCRIPTION))?, Prompt::read(prompt)?);
         ensure!(
@@ -29,7 +30,7 @@ impl Mapper {
             "the U-Net was trained with another scorer's prompts"
         );
         // The small U-Net gains nothing from a lower precision.
-        let placement = if architecture.conv.is_some() { device.into() } else { Placement::fast(device) };
+        let placement = if architecture.conv.is_some() { device.into() } else { placement };
         let (network, _) = Weights::load(&Safetensors::open(&unet.join(WEIGHTS))?, placement, |scope| {
             Network::new(scope, &architecture)
         })?;

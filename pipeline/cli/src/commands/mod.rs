@@ -19,3 +19,4 @@ pub mod show;
 pub mod status;
 pub mod sweep;
 pub mod verify;
+pub mod video;

@@ -1,7 +1,7 @@
 //! What the store knows of one artifact.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -95,6 +95,15 @@ impl Artifact {
     /// Whether this is a shard, a round or the like, and not a named node's result.
     pub fn is_part(&self) -> bool {
         self.name.contains('.')
+    }
+
+    /// The artifact that it would be without one of its folders, and with these among its ancestors.
+    /// It has another id, and is in no store until it is imported.
+    pub fn trimmed(&self, folder: &str, ancestors: &[Self]) -> Self {
+        let mut provenance = self.provenance.clone();
+        provenance.files.retain(|name, _| !Path::new(name).starts_with(folder));
+        provenance.lineage.extend(ancestors.iter().map(|own| (own.name.clone(), own.id.clone())));
+        Self { id: provenance.id(), provenance: provenance.sealed(), ..self.clone() }
     }
 
     pub fn bytes(&self) -> u64 {

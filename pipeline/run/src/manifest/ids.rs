@@ -1,17 +1,18 @@
 //! Finds the artifacts that a manifest refers to, and applies their settings to it.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use lsi_engine::{Adoptions, Artifact, Store, is_ancestor};
 use lsi_manifest::Layers;
+use lsi_share::bundle;
 use lsi_train_agent::{INIT_KINDS, OFFLINE_KINDS};
 use serde_json::Value;
 
 use super::fixing;
 use super::reference::{Difference, LABELLING, Reference};
 use super::stored::has_stage;
+use crate::agent::labeller_of;
 use crate::nodes::NODES;
 
 const INIT: &str = "train-agent.init";
@@ -20,6 +21,7 @@ const COLLECTOR: &str = "collect.agent";
 
 /// Returns what stands in for the run's nodes, and where the user departs from how that was made.
 pub(super) fn bring(store: &Store, layers: &mut Layers) -> Result<(Adoptions, Vec<Difference>)> {
+    import_files(store, layers)?;
     let mut chosen = Vec::new();
     for node in NODES {
         let key = format!("use.{node}");
@@ -90,19 +92,21 @@ fn wants_its_labeller(layers: &Layers, init: &Reference) -> bool {
 
 /// The U-Net and the prompt that made an artifact's maps, as far as they are in the store.
 fn labeller(store: &Store, reference: &Reference) -> Result<Vec<(String, Artifact)>> {
-    let mut lineage = reference.artifact.provenance.lineage.clone();
-    // An agent that learnt offline has them through its pairs.
-    let mut seen = BTreeSet::new();
-    while let Some(pairs) =
-        lineage.get(OFFLINE).filter(|pairs| store.holds(pairs) && seen.insert((*pairs).clone()))
-    {
-        lineage = store.artifact(pairs)?.provenance.lineage;
+    let ids = labeller_of(store, &reference.artifact)?.into_iter().filter(|id| store.holds(id));
+    ids.map(|id| Ok((reference.key.clone(), store.artifact(&id)?))).collect()
+}
+
+/// A file from `lsi export` may stand where an id does. It is imported, and its id takes its place.
+fn import_files(store: &Store, layers: &mut Layers) -> Result<()> {
+    let keys = NODES.iter().map(|node| format!("use.{node}"));
+    for key in keys.chain([INIT, OFFLINE, COLLECTOR].map(str::to_owned)) {
+        if let Some(path) = text(layers, &key).map(Path::new).filter(|path| bundle::is_bundle(path)) {
+            let failure = || format!("`{key}`: cannot import {}", path.display());
+            let moved = bundle::import(store, path).with_context(failure)?;
+            layers.apply(&[format!("{key}={}", moved.id)])?;
+        }
     }
-    let ids = ["train-unet", "prompt"]
-        .into_iter()
-        .filter_map(|name| lineage.get(name))
-        .filter(|id| store.holds(id));
-    ids.map(|id| Ok((reference.key.clone(), store.artifact(id)?))).collect()
+    Ok(())
 }
 
 fn text<'a>(layers: &'a Layers, key: &str) -> Option<&'a str> {

@@ -176,7 +176,7 @@ fn launch(params: &Params, greeting: &Value) -> Result<(Child, Reply)> {
 }
 
 /// Shrinking by more than half, bilinear sampling would skip whole pixels, and with them a ball or a pole.
-fn fitted(frame: &Frame, size: Size) -> Frame {
+pub fn fitted(frame: &Frame, size: Size) -> Frame {
     let skips_pixels = frame.size.height > 2 * size.height || frame.size.width > 2 * size.width;
     if skips_pixels { picture::resampled(frame, size) } else { frame.resized(size) }
 }

@@ -137,17 +137,6 @@ impl Environment {
         move |episode| worlds.seed(episode) & mask
     }
 
-    /// How long an action is held. `action` is its index, or anything where it has none.
-    pub(crate) fn ticks_of(&self, action: usize) -> u32 {
-        let Params { kind, repeat, repeat_all, moves, turn, .. } = &self.params;
-        match Action::ALL.get(action) {
-            _ if moves.is_none() && *repeat_all == Some(true) => *repeat,
-            _ if moves.iter().flatten().any(|held| *held == action) => *repeat,
-            Some(Action::TurnLeft | Action::TurnRight) if kind.is_minecraft() => *turn,
-            _ => 1,
-        }
-    }
-
     /// At least `count` copies.
     pub(crate) fn copies(&self, count: usize) -> Result<RefMut<'_, Vec<Box<dyn Env>>>> {
         let mut copies = self.copies.borrow_mut();

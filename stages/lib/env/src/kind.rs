@@ -8,7 +8,7 @@ macro_rules! modules {
 }
 
 /// The bridge imports these by their names.
-pub(crate) const MODULES: [(&str, &str); 11] = modules![
+pub const MODULES: [(&str, &str); 11] = modules![
     "lsi_actions",
     "lsi_adapter",
     "lsi_info",

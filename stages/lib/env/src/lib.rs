@@ -4,9 +4,11 @@ mod actor;
 mod bridge;
 mod child;
 mod environment;
+mod holds;
 mod kind;
 mod params;
 mod runner;
+mod stepper;
 mod trial;
 mod voxel;
 mod worlds;
@@ -15,12 +17,14 @@ use std::collections::BTreeMap;
 
 pub use actor::Actor;
 use anyhow::Result;
+pub use bridge::fitted;
 pub use environment::Environment;
-pub use kind::Kind;
+pub use kind::{Kind, MODULES};
 use lsi_artifacts::spaces::Spaces;
 use lsi_vision::Frame;
 pub use params::{MOST_TICKS, MinedojoTask, Params, Task};
 pub use runner::{Budget, Choice, Policy, RandomPolicy, Turn};
+pub use stepper::Stepper;
 pub use trial::Trial;
 pub use worlds::{Purpose, Worlds, derive_seed};
 

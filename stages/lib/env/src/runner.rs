@@ -74,14 +74,10 @@ impl Environment {
         mut finished: impl FnMut(usize, Episode) -> Result<()>,
     ) -> Result<()> {
         let spaces = self.spaces()?;
-        let holds: Vec<u32> = match spaces.actions {
-            ActionSpace::Discrete(size) => (0..size).map(|action| self.ticks_of(action)).collect(),
-            ActionSpace::Compound { .. } => vec![self.ticks_of(0)],
-        };
+        let holds = self.holds(&spaces);
         let seeds = self.seeds(worlds);
         let most_steps = if let Budget::Steps { cut: cut @ 1.., .. } = budget { cut } else { usize::MAX };
-        let longest =
-            most_steps.min(spaces.limit as usize * holds.len() / holds.iter().sum::<u32>() as usize) + 1;
+        let longest = most_steps.min(holds.steps_to_limit()) + 1;
         let mut slots: Vec<Option<Playing>> = (0..self.params.parallel).map(|_| None).collect();
         let (mut started, mut episodes, mut rows) = (0, 0, 0);
         loop {
@@ -108,10 +104,7 @@ impl Environment {
                 let seed = seeds(*index);
                 let observation = match episode.steps.last() {
                     None => Some(env.reset(seed)?),
-                    Some(last) => {
-                        let hold = if let [hold] = holds[..] { hold } else { holds[action[0] as usize] };
-                        env.step(action, hold.min(spaces.limit - last.tick))?
-                    }
+                    Some(last) => env.step(action, holds.ticks(action, last.tick))?,
                 };
                 match observation {
                     Some(mut observation) => {
@@ -165,7 +158,13 @@ impl Environment {
 }
 
 /// `action` is empty at a reset.
-fn record(episode: &mut Episode, seed: u32, action: &[f32], observation: Observation, spaces: &Spaces) {
+pub(crate) fn record(
+    episode: &mut Episode,
+    seed: u32,
+    action: &[f32],
+    observation: Observation,
+    spaces: &Spaces,
+) {
     let events @ Events { ticks, reward, success, terminated, truncated } = observation.events;
     let tick = episode.steps.last().map_or(0, |last| last.tick + ticks);
     let is_discrete = matches!(spaces.actions, ActionSpace::Discrete(_));

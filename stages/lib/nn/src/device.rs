@@ -100,7 +100,11 @@ pub struct Placement {
 impl Placement {
     /// With the precision that the process was configured for.
     pub fn fast(device: Device) -> Self {
-        let is_reduced = match tuning().precision {
+        Self::new(device, tuning().precision)
+    }
+
+    pub fn new(device: Device, precision: Precision) -> Self {
+        let is_reduced = match precision {
             Precision::Auto => !device.is_cuda() && cpu_has_bfloat16(),
             precision => precision == Precision::Reduced,
         };
