@@ -9,8 +9,6 @@ use lsi_engine::Store;
 use lsi_env::Params;
 use serde::{Deserialize, Serialize};
 
-/// A key that names no source stands for these, as they are what format 1 began with.
-const UNNAMED: [&str; 3] = ["miniworld 2.1.0", "vizdoom 1.3.3", "minedojo 0.1"];
 /// As for a launch.
 const PATIENCE: f64 = 10.0;
 
@@ -45,8 +43,7 @@ impl Sources {
         let question = format!("{} {id} {:?}", params.interpreter(), params.variables);
         let find =
             || ask_python(params, id).map(|found| self.remember(id, found)).or_else(|| self.recall(id));
-        let source = self.known.borrow_mut().entry(question).or_insert_with(find).clone();
-        source.filter(|source| !UNNAMED.contains(&source.as_str()))
+        self.known.borrow_mut().entry(question).or_insert_with(find).clone()
     }
 
     fn remember(&self, id: &str, Found { source, files }: Found) -> String {
