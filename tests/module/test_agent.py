@@ -35,7 +35,7 @@ def test_a_greedy_agent_sees_the_very_frames_of_its_evaluation(smoke, command):
         assert (len(frames) - 1, paid) == (episode["steps"], episode["reward"])
         seen.update(frame.tobytes() for frame in frames)
     shown = {frame.tobytes() for frame in recorded}
-    assert len(shown) > 20 and shown <= seen
+    assert len(shown) > smoke.summary["episodes"] and shown <= seen
 
 
 def test_a_batch_acts_as_its_episodes_do_alone(smoke):

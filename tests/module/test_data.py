@@ -29,6 +29,17 @@ def test_the_world_repeats_a_collected_episode(smoke):
         env.step(0)
 
 
+def test_the_world_runs_in_forked_processes():
+    def frames(mode):
+        envs = gymnasium.make_vec("ls_imagine:Voxel-v0", 2, vectorization_mode=mode)
+        envs.reset(seed=3)
+        observations = envs.step(np.array([1, 2]))[0]
+        envs.close()
+        return observations
+
+    assert np.array_equal(frames("sync"), frames("async"))
+
+
 def test_the_world_names_bad_input():
     with pytest.raises(Error, match="harvest_sand"):
         gymnasium.make("ls_imagine:Voxel-v0", task="harvest_snad")

@@ -22,6 +22,7 @@ fn config(sizes: &Value) -> AgentConfig {
         classes: size("classes"),
         depth: size("cnn_depth"),
         patch: None,
+        foresight: None,
         units: size("units"),
         head_layers: size("head_layers") as usize,
         actor_layers: size("actor_layers") as usize,

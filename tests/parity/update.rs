@@ -4,7 +4,7 @@ use lsi_artifacts::spaces::ActionSpace;
 use lsi_nn::{Placement, Weights};
 use lsi_train_agent::learn::{Batch, Figures, Jumps, Learner, Rows, WorldLoss};
 use lsi_train_agent::model::{Agent, AgentConfig, Latent, Sampling};
-use lsi_train_agent::{Learning, Params};
+use lsi_train_agent::{Learning, ModelParams, Params};
 use tch::{Device, Kind, Tensor};
 
 use crate::learning::quick;
@@ -50,6 +50,7 @@ fn batch(jumps: i64) -> Batch {
 
 fn learner(placement: Placement) -> Learner {
     let Params { model, learning, .. } = quick();
+    let model = ModelParams { foresight: Some(true), ..model };
     let actions = ActionSpace::Compound { choices: vec![3], reals: 1 };
     let config = AgentConfig { model, actions, vector: 2, side: 16, sees_map: true };
     let (_, weights) = Weights::initialise(0, Device::Cpu, |scope| Agent::new(scope, &config)).unwrap();
@@ -90,6 +91,41 @@ fn a_sequence_that_carries_on_has_the_states_of_one_that_was_never_split() {
     let is_same = |half: Latent| half.deter.allclose(&whole.deter.narrow(0, 8, 8), 0.0, 1e-5, false);
     let middle = whole.map(|rows| rows.narrow(0, 4, 4));
     assert!(is_same(states(&batch, Some(&middle))) && !is_same(states(&batch, None)));
+}
+
+fn row_loss(learner: &Learner, batch: &Batch, wanted: &str) -> Tensor {
+    let loss = WorldLoss::new(learner.agent(), batch, None, &quick().learning.losses, Sampling::MostLikely);
+    loss.row_losses.into_iter().find(|(name, _)| *name == wanted).unwrap().1
+}
+
+#[test]
+fn a_reward_is_foreseen_without_its_own_frame() {
+    let learner = learner(Device::Cpu.into());
+    drop(learner.weights.0["_wm.heads.reward.mean_layer.weight"].detach().normal_(0.0, 1.0));
+    let batch = batch(0);
+    let of_last_step =
+        || ["prior_reward_loss", "reward_loss"].map(|name| row_loss(&learner, &batch, name).narrow(0, 12, 4));
+    let before = of_last_step();
+    drop(batch.rows.pictures.narrow(0, 12, 4).fill_(0));
+    let after = of_last_step();
+    assert!(before[0].equal(&after[0]) && !before[1].equal(&after[1]));
+}
+
+#[test]
+fn the_world_models_value_learns_the_returns_of_real_steps() {
+    let learner = learner(Device::Cpu.into());
+    let mut batch = batch(0);
+    batch.rows.intrinsic = None;
+    drop((batch.rows.reward.fill_(1.0), batch.is_first.fill_(0)));
+    let losses = row_loss(&learner, &batch, "value_loss");
+    assert_eq!(losses.narrow(0, 12, 8).abs().max().double_value(&[]), 0.0);
+
+    // The head starts even, at a value of 0. So its bias is pulled by the symlog of each target.
+    losses.sum(Kind::Float).backward();
+    let gradient = learner.weights.0["_wm.heads.value.mean_layer.bias"].grad();
+    let pull = -gradient.dot(&learner.agent().reward_bins.centres(&gradient)).double_value(&[]);
+    let returns = [1.0, 1.0 + 0.9025, 1.0 + 0.9025 * 1.9025];
+    assert!((pull - 4.0 * returns.map(f64::ln_1p).iter().sum::<f64>()).abs() < 1e-3, "{pull}");
 }
 
 #[test]

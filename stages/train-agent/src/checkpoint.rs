@@ -75,6 +75,7 @@ fn infer_config(source: &dyn Source) -> Result<AgentConfig> {
         classes: latents / stoch,
         depth: side("_wm.encoder._cnn.layers.0.weight", 0)?,
         patch: None,
+        foresight: None,
         units: side("_task_behavior.actor.mean_layer.weight", 1)?,
         head_layers: layers("_wm.heads.reward.layers.Reward"),
         actor_layers: layers("_task_behavior.actor.layers.Actor"),

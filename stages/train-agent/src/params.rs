@@ -87,6 +87,9 @@ pub struct ModelParams {
     /// The width of the heads, the actor and the critic.
     #[schemars(range(min = 1, max = 8192))]
     pub units: i64,
+    /// Whether the world model also predicts each reward before it sees the frame, and the return to come. Unset: no.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub foresight: Option<bool>,
     /// Hidden layers in each head.
     #[schemars(range(min = 1, max = 16))]
     pub head_layers: usize,

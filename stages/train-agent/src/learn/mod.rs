@@ -2,6 +2,7 @@
 
 mod batch;
 mod behaviour;
+mod foresight;
 mod imagine;
 mod muon;
 mod on_replay;

@@ -1,5 +1,6 @@
 use tch::{Kind, Reduction, Tensor};
 
+use super::foresight::{VALUE_SHARE, prior_reward_loss, value_loss};
 use super::{Batch, Figures, Jumps, Rows};
 use crate::Losses;
 use crate::model::{Agent, Categorical, Latent, Sampling, symlog};
@@ -50,7 +51,14 @@ impl WorldLoss {
         let kl = divergence(&posterior, &prior.detach());
 
         let features = states.features(); // [row, feature]
-        let terms = predictions(agent, &features, rows, weights);
+        let mut terms = predictions(agent, &features, rows, weights);
+        if let Some(head) = &world.value {
+            let priors = Latent::drawn(&prior_logits, states.deter.shallow_clone(), sampling);
+            let loss = prior_reward_loss(agent, &priors, batch);
+            terms.push(Term { name: "prior_reward_loss", weight: weights.outcome, loss });
+            let loss = value_loss(agent, head, &features, batch);
+            terms.push(Term { name: "value_loss", weight: VALUE_SHARE * weights.outcome, loss });
+        }
         let jump_losses = batch.jumps.as_ref().map_or_default(|jumps| of_jumps(agent, &features, jumps));
 
         let regulariser = weights.dynamics * dynamics.clamp_min(FREE_NATS)

@@ -68,6 +68,8 @@ pub struct WorldModel {
     /// Predicts the symlog of the vector, if there is one.
     pub vector: Option<Head>,
     pub reward: Head,
+    /// Only for `model.foresight`. The critic is another network, whose gradient stops at the state.
+    pub value: Option<Head>,
     pub intrinsic: Head,
     pub end: Head,
     pub jump: Head,
@@ -117,6 +119,7 @@ impl Agent {
                 decoder: Decoder::new(&world.at("heads.decoder._cnn"), config, features),
                 vector: (config.vector > 0).then(|| head("vector", "Vector", features, config.vector as i64)),
                 reward: head("reward", "Reward", features, model.bins),
+                value: (model.foresight == Some(true)).then(|| head("value", "Value", features, model.bins)),
                 intrinsic: head("intrinsic", "Intrinsic", features, model.bins),
                 end: head("end", "End", features, 1),
                 jump: head("jump", "Jump", features, 1),

@@ -16,6 +16,12 @@ pub struct Latent {
 }
 
 impl Latent {
+    /// With latents from `[row, stoch, classes]`.
+    pub fn drawn(logits: &Tensor, deter: Tensor, sampling: Sampling) -> Self {
+        let stoch = Categorical::new(logits).sample(sampling).flatten(1, 2).to_kind(logits.kind());
+        Self { deter, stoch }
+    }
+
     /// What the heads read.
     pub fn features(&self) -> Tensor {
         Tensor::cat(&[&self.stoch, &self.deter], -1)
@@ -125,7 +131,7 @@ impl Rssm {
 
     pub fn imagine(&self, state: &Latent, actions: &Tensor, sampling: Sampling) -> Latent {
         let deter = self.cell.advance(state, actions);
-        Latent { stoch: sample(&self.prior_logits(&deter), sampling), deter }
+        Latent::drawn(&self.prior_logits(&deter), deter, sampling)
     }
 
     /// Where a jump from each state lands.
@@ -150,11 +156,6 @@ impl Rssm {
     }
 }
 
-/// From `[row, stoch, classes]` to one-hot latents side by side.
-fn sample(logits: &Tensor, sampling: Sampling) -> Tensor {
-    Categorical::new(logits).sample(sampling).flatten(1, 2).to_kind(logits.kind())
-}
-
 pub struct Observer {
     cell: Cell<Unrolled>,
     hidden: Dense<Unrolled>,
@@ -174,6 +175,6 @@ impl Observer {
         let deter = self.cell.advance(state, actions);
         let hidden = fused::norm_silu(&self.hidden.norm, &(self.hidden.linear.multiply(&deter) + evidence));
         let logits = self.output.multiply(&hidden).unflatten(1, [-1, self.classes]);
-        (Latent { stoch: sample(&logits, sampling), deter }, logits)
+        (Latent::drawn(&logits, deter, sampling), logits)
     }
 }

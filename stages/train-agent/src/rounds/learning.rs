@@ -93,9 +93,11 @@ impl Training {
 
     fn first_learner(&self, pairs: &Path) -> Result<Learner> {
         let mut config = self.config_for(pairs)?;
-        let limit = bins::limit_for(pairs, &self.params)?;
         // Heads that have learnt already must keep the meaning of their bins.
-        if limit > config.model.bin_limit && self.init.is_none() {
+        if self.init.is_none()
+            && let limit = bins::limit_for(pairs, &self.params)?
+            && limit > config.model.bin_limit
+        {
             eprintln!(
                 "note: `train-agent.model.bin_limit` is raised to {limit}, to hold this environment's returns"
             );
