@@ -41,6 +41,6 @@ impl Stepper {
     /// The episode keeps no pictures.
     fn record(&mut self, seed: u32, action: &[f32], observation: Observation) -> (Step, Frame) {
         record(&mut self.episode, seed, action, Observation { truth: None, ..observation }, &self.spaces);
-        (self.episode.last().clone(), self.episode.frames.remove(0))
+        (*self.episode.last(), self.episode.frames.remove(0))
     }
 }
