@@ -87,8 +87,10 @@ impl Outside {
 impl<'a> Plan<'a> {
     pub fn new(graph: &'a Graph, target: NodeId) -> Result<Self> {
         let order = graph.ancestry(target);
-        // The last is the one that the target lacks. Those before it may serve only to make it.
-        if let Some(refusal) = order.iter().rev().find_map(|node| graph.node(*node).refusal.as_ref()) {
+        let refused = || order.iter().map(|node| graph.node(*node)).filter(|node| node.refusal.is_some());
+        // Of lost artifacts, the target lacks the last. Those before it would serve only to make it.
+        let cause = refused().rfind(|node| graph.has_lost(&node.group)).or_else(|| refused().next());
+        if let Some(refusal) = cause.and_then(|node| node.refusal.as_ref()) {
             bail!("{refusal}");
         }
         let outside = order.iter().map(|node| Ok((*node, Outside::of(graph.node(*node), &graph.store)?)));
