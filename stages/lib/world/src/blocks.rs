@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::cuboid::{self, Cuboid};
 use crate::terrain::{Column, HEIGHT, Terrain};
-use crate::{Point, Thing, floor};
+use crate::{Point, Thing, along, floor};
 
 const CHUNK: i32 = 8;
 /// The side of the loaded window in chunks. It wraps around, so walking reloads only its edge.
@@ -16,10 +16,7 @@ pub(crate) const VIEW_DISTANCE: f32 = (CHUNK * (WINDOW / 2 - 1)) as f32;
 pub(crate) struct Hit {
     pub thing: Thing,
     pub block: [i32; 3],
-    pub point: Point,
     pub distance: f32,
-    /// The axis that the face is perpendicular to.
-    pub axis: usize,
 }
 
 pub(crate) struct Chunk {
@@ -84,23 +81,19 @@ impl Blocks {
         let near =
             self.chunks().filter(|chunk| chunk.bounds.seen_from(origin).distance_squared() <= reach * reach);
         let inverse = direction.map(cuboid::inverse);
-        let (cuboid, (distance, axis)) = near
+        let (cuboid, (distance, _)) = near
             .flat_map(|chunk| &chunk.cuboids)
             .map(|cuboid| (cuboid, cuboid.seen_from(origin).cast(inverse)))
             .min_by(|(_, a), (_, b)| a.0.total_cmp(&b.0))?;
-        (distance <= reach).then(|| self.hit(cuboid, origin, direction, distance, axis as usize))
+        (distance <= reach).then(|| {
+            let block = cuboid.block_at(along(origin, direction, distance));
+            Hit { thing: self.thing(block), block, distance }
+        })
     }
 
-    /// The block at which a ray entered one of the chunks' cuboids.
     #[inline(always)]
-    pub fn hit(&self, cuboid: &Cuboid, origin: Point, direction: Point, distance: f32, axis: usize) -> Hit {
-        let along = |axis: usize| origin[axis] + direction[axis] * distance;
-        let point = [along(0), along(1), along(2)];
-        let inside = |axis: usize| {
-            floor(cuboid::least(cuboid::most(point[axis], cuboid.low[axis]), cuboid.high[axis] - 0.5))
-        };
-        let block = [inside(0), inside(1), inside(2)];
-        Hit { thing: self.column(block[0], block[2]).block(block[1]), block, point, distance, axis }
+    pub fn thing(&self, [x, y, z]: [i32; 3]) -> Thing {
+        self.column(x, z).block(y)
     }
 
     fn load(&mut self, place: [i32; 2]) {

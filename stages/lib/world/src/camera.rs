@@ -51,30 +51,45 @@ impl Camera {
     /// The pixels that hold all of its picture.
     #[inline(always)]
     pub fn covered_by(&self, cuboid: &Cuboid) -> Rect {
-        let mut corners = [[0.0; 3]; 8];
-        for (index, corner) in corners.iter_mut().enumerate() {
+        // An array for each coordinate of the corners, so that they are projected together.
+        let [mut depths, mut acrosses, mut downs] = [[0.0; 8]; 3];
+        for corner in 0..8 {
             let pick =
-                |axis: usize| if index >> axis & 1 == 0 { cuboid.low[axis] } else { cuboid.high[axis] };
+                |axis: usize| if corner >> axis & 1 == 0 { cuboid.low[axis] } else { cuboid.high[axis] };
             let point = [pick(0), pick(1), pick(2)];
-            *corner = [dot(point, self.axes[0]), dot(point, self.axes[1]), -dot(point, self.axes[2])];
+            depths[corner] = dot(point, self.axes[0]);
+            acrosses[corner] = dot(point, self.axes[1]);
+            downs[corner] = -dot(point, self.axes[2]);
         }
+        let [mut xs, mut ys] = [[0.0; 8]; 2];
+        for corner in 0..8 {
+            xs[corner] = acrosses[corner] / depths[corner];
+            ys[corner] = downs[corner] / depths[corner];
+        }
+
         let (mut low, mut high) = ([1e6; 2], [-1e6; 2]);
-        let mut include = |[depth, across, down]: Point| {
-            let at = [across / depth, down / depth];
-            (low, high) =
-                ([least(low[0], at[0]), least(low[1], at[1])], [most(high[0], at[0]), most(high[1], at[1])]);
+        let mut include = |x: f32, y: f32| {
+            low = [least(low[0], x), least(low[1], y)];
+            high = [most(high[0], x), most(high[1], y)];
         };
-        for (index, corner) in corners.iter().enumerate() {
-            if corner[0] >= NEAREST {
-                include(*corner);
-                continue;
+        if depths.iter().fold(true, |is_ahead, depth| is_ahead & (*depth >= NEAREST)) {
+            for corner in 0..8 {
+                include(xs[corner], ys[corner]);
             }
-            // A corner behind the eye has no picture, so its edges are cut where they come into view.
-            for other in [1, 2, 4].map(|bit| corners[index ^ bit]).iter().filter(|other| other[0] >= NEAREST)
-            {
-                let share = (NEAREST - corner[0]) / (other[0] - corner[0]);
-                let cut = |axis: usize| corner[axis] + share * (other[axis] - corner[axis]);
-                include([NEAREST, cut(1), cut(2)]);
+        } else {
+            for corner in 0..8 {
+                if depths[corner] >= NEAREST {
+                    include(xs[corner], ys[corner]);
+                    continue;
+                }
+                // A corner behind the eye has no picture, so its edges are cut where they come into view.
+                for other in
+                    [corner ^ 1, corner ^ 2, corner ^ 4].into_iter().filter(|other| depths[*other] >= NEAREST)
+                {
+                    let share = (NEAREST - depths[corner]) / (depths[other] - depths[corner]);
+                    let cut = |values: &[f32; 8]| values[corner] + share * (values[other] - values[corner]);
+                    include(cut(&acrosses) / NEAREST, cut(&downs) / NEAREST);
+                }
             }
         }
         let edge = |at: f32, side: usize, slack: f32| {

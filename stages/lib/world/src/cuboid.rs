@@ -1,6 +1,6 @@
 //! Solid boxes, which are all that rays are cast at.
 
-use crate::Point;
+use crate::{Point, floor};
 
 /// Its sides run along the axes.
 #[derive(Clone, Copy, Debug)]
@@ -44,6 +44,13 @@ impl Cuboid {
         let (enter, exit) = (most(most(x.0, z.0), y.0), least(least(x.1, z.1), y.1));
         let axis = if enter == y.0 { 1 } else { 2 * u32::from(enter != x.0) };
         (if (enter > 0.0) & (enter <= exit) { enter } else { f32::INFINITY }, axis)
+    }
+
+    /// Its block at a point on its surface.
+    #[inline(always)]
+    pub fn block_at(&self, point: Point) -> [i32; 3] {
+        let inside = |axis: usize| floor(least(most(point[axis], self.low[axis]), self.high[axis] - 0.5));
+        [inside(0), inside(1), inside(2)]
     }
 
     /// Whether all of it is behind the plane through the origin with this normal.

@@ -36,6 +36,13 @@ fn hash(a: i32, b: i32, c: i32) -> u32 {
     h ^ (h >> 15)
 }
 
+/// Where a ray is after `distance`.
+#[inline(always)]
+fn along(origin: Point, direction: Point, distance: f32) -> Point {
+    let at = |axis: usize| origin[axis] + direction[axis] * distance;
+    [at(0), at(1), at(2)]
+}
+
 #[inline(always)]
 fn dot(a: Point, b: Point) -> f32 {
     a[0] * b[0] + a[1] * b[1] + a[2] * b[2]

@@ -3,7 +3,6 @@
 use std::array::from_fn;
 use std::sync::LazyLock;
 
-use crate::blocks::Hit;
 use crate::cuboid::{least, most};
 use crate::{Point, Thing, floor, hash};
 
@@ -42,20 +41,41 @@ impl Textures {
         &TEXTURES
     }
 
-    /// The colour where a ray met a block. `footprint` is a pixel's width there, in blocks.
+    /// The colour of a block's texel.
     #[inline(always)]
-    pub fn block(&self, hit: &Hit, from_below: bool, footprint: f32) -> Colour {
-        let at = |axis: usize| floor(hit.point[axis] * TEXELS as f32) as usize % TEXELS;
-        let is_side = hit.axis != 1;
-        let (u, v) = (if hit.axis == 0 { at(2) } else { at(0) }, if is_side { at(1) } else { at(2) });
-        let ([red, green, blue], grain) = self.0[hit.thing as usize][usize::from(is_side)][v][u];
-        // Texels smaller than a pixel would only flicker, so they fade out.
-        let detail = least(most(1.5 - footprint * TEXELS as f32 * 0.5, 0.0), 1.0);
-        let tint = 0.06 * spread(hash(hit.block[0], hit.block[1], hit.block[2]));
-        let light =
-            if !is_side && from_below { 0.6 } else { SHADE[hit.axis] } * (1.0 + detail * grain + tint);
+    pub fn block(&self, thing: Thing, place: u32, light: Light) -> Colour {
+        let texels = self.0[thing as usize].as_flattened().as_flattened();
+        let ([red, green, blue], grain) = texels[place as usize % texels.len()];
+        let [shade, detail, tint] = light;
+        let light = shade * (1.0 + detail * grain + tint);
         [red * light, green * light, blue * light]
     }
+}
+
+/// A face's shade, how much of its grain shows, and its block's tint.
+pub(crate) type Light = [f32; 3];
+
+/// Which of a thing's texels lies at a point of a face. It has no branch, so that loops over rays vectorise.
+#[inline(always)]
+pub(crate) fn texel_place(point: Point, axis: u32) -> u32 {
+    const SIDE: u32 = TEXELS as u32;
+    let at = |axis: usize| floor(point[axis] * TEXELS as f32) as u32 % SIDE;
+    let [x, y, z] = [at(0), at(1), at(2)];
+    let is_side = axis != 1;
+    let u = if axis == 0 { z } else { x };
+    let v = if is_side { y } else { z };
+    (u32::from(is_side) * SIDE + v) * SIDE + u
+}
+
+/// `footprint` is a pixel's width on the face, in blocks. Nor has this a branch.
+#[inline(always)]
+pub(crate) fn light(block: [i32; 3], axis: u32, from_below: bool, footprint: f32) -> Light {
+    let of_side = if axis == 0 { SHADE[0] } else { SHADE[2] };
+    let of_level = if from_below { 0.6 } else { SHADE[1] };
+    // Texels smaller than a pixel would only flicker, so they fade out.
+    let detail = least(most(1.5 - footprint * TEXELS as f32 * 0.5, 0.0), 1.0);
+    let tint = 0.06 * spread(hash(block[0], block[1], block[2]));
+    [if axis == 1 { of_level } else { of_side }, detail, tint]
 }
 
 fn texel(thing: Thing, is_side: bool, u: i32, v: i32) -> Texel {

@@ -7,9 +7,11 @@ use crate::blocks::VIEW_DISTANCE;
 use crate::camera::Camera;
 use crate::cuboid::{self, Cuboid};
 use crate::paint::{self, Colour, Textures};
-use crate::{Point, Thing, World, floor};
+use crate::{Thing, World, along, floor};
 
 const FOG_START: f32 = 32.0;
+/// Where the fog is three quarters of what is seen.
+const HIDDEN_BEYOND: f32 = FOG_START + 0.75 * (VIEW_DISTANCE - FOG_START);
 const LANES: usize = 16;
 const SKY: u32 = u32::MAX;
 const WOOL: u32 = SKY >> 2;
@@ -32,7 +34,7 @@ struct Packet {
 }
 
 #[inline(always)]
-fn lane_of(values: &[[f32; LANES]; 3], lane: usize) -> Point {
+fn lane_of<T: Copy>(values: &[[T; LANES]; 3], lane: usize) -> [T; 3] {
     [values[0][lane], values[1][lane], values[2][lane]]
 }
 
@@ -124,42 +126,99 @@ fn cast(world: &World, camera: &Camera, size: Size) -> (Vec<Packet>, Vec<Cuboid>
 
 #[multiversion(targets = "simd")]
 fn paint(world: &World, camera: &Camera, size: Size, packets: &[Packet], cuboids: &[Cuboid]) -> View {
-    let (eye, textures) = (world.player.eye(), Textures::get());
+    let eye = world.player.eye();
     let (mut pixels, mut things) = (vec![[0; 3]; size.area()], vec![Thing::Sky; size.area()]);
     let rows = pixels.chunks_mut(size.width).zip(things.chunks_mut(size.width));
     let runs = rows.flat_map(|(pixels, things)| pixels.chunks_mut(LANES).zip(things.chunks_mut(LANES)));
     for (packet, (pixels, things)) in packets.iter().zip(runs) {
-        let mut colours = [[0.0; LANES]; 3];
-        for (lane, thing) in things.iter_mut().enumerate().filter(|(lane, _)| packet.met[*lane] != SKY) {
-            let (distance, what, axis) =
-                (packet.distance[lane], packet.met[lane] >> 2, packet.met[lane] as usize & 3);
-            let (colour, seen): (Colour, _) = match cuboids.get(what as usize) {
-                Some(cuboid) => {
-                    let direction = lane_of(&packet.direction, lane);
-                    let hit = world.blocks.hit(cuboid, eye, direction, distance, axis);
-                    (textures.block(&hit, direction[1] > 0.0, camera.pixel * distance), hit.thing)
-                }
-                None => (paint::sheep(what == WOOL, axis), Thing::Sheep),
-            };
-            [colours[0][lane], colours[1][lane], colours[2][lane]] = colour;
-            *thing = if fog(distance) < 0.75 { seen } else { Thing::Sky };
+        let is_all_sky = packet.met == [SKY; LANES];
+        let mut colours = match is_all_sky {
+            true => [[0.0; LANES]; 3],
+            false => surfaces(world, camera, packet, cuboids, things),
+        };
+        if packet.distance.iter().fold(false, |is_far, distance| is_far | (*distance > FOG_START)) {
+            colours = by_lane(
+                #[inline(always)]
+                |lane| {
+                    let sky = paint::sky(eye, lane_of(&packet.direction, lane));
+                    paint::mix(lane_of(&colours, lane), sky, fog(packet.distance[lane]))
+                },
+            );
         }
-        let misty = by_lane(
-            #[inline(always)]
-            |lane| {
-                let sky = paint::sky(eye, lane_of(&packet.direction, lane));
-                paint::mix(lane_of(&colours, lane), sky, fog(packet.distance[lane]))
-            },
-        );
-        let mut bytes = [[0u8; LANES]; 3];
-        for (byte, value) in bytes.as_flattened_mut().iter_mut().zip(misty.as_flattened()) {
-            *byte = floor(cuboid::least(*value, 255.0)) as u8;
+        // A word for each pixel, so that the channels are interleaved in whole vectors.
+        let mut words = [0; LANES];
+        for (lane, word) in words.iter_mut().enumerate() {
+            let byte = |channel: usize| floor(cuboid::least(colours[channel][lane], 255.0)) & 0xff;
+            *word = byte(0) | byte(1) << 8 | byte(2) << 16;
         }
-        for (lane, pixel) in pixels.iter_mut().enumerate().take(LANES) {
-            *pixel = [bytes[0][lane], bytes[1][lane], bytes[2][lane]];
+        for (pixel, word) in pixels.iter_mut().zip(words) {
+            pixel.copy_from_slice(&word.to_le_bytes()[..3]);
         }
     }
     View { frame: Frame { size, pixels: pixels.into_flattened() }, things }
+}
+
+/// The colours of what a packet's rays met. The arithmetic is for all lanes at once, and only looking up goes one by one.
+#[inline(always)]
+fn surfaces(
+    world: &World,
+    camera: &Camera,
+    packet: &Packet,
+    cuboids: &[Cuboid],
+    things: &mut [Thing],
+) -> [[f32; LANES]; 3] {
+    let (eye, textures) = (world.player.eye(), Textures::get());
+    let [lows, highs] = corners_met(packet, cuboids);
+    let mut blocks = [[0; LANES]; 3];
+    let mut places = [0; LANES];
+    let mut lights = [[0.0; LANES]; 3];
+    for lane in 0..LANES {
+        let direction = lane_of(&packet.direction, lane);
+        let distance = packet.distance[lane];
+        let axis = packet.met[lane] & 3;
+        let point = along(eye, direction, distance);
+        let block = Cuboid { low: lane_of(&lows, lane), high: lane_of(&highs, lane) }.block_at(point);
+        [blocks[0][lane], blocks[1][lane], blocks[2][lane]] = block;
+        places[lane] = paint::texel_place(point, axis);
+        [lights[0][lane], lights[1][lane], lights[2][lane]] =
+            paint::light(block, axis, direction[1] > 0.0, camera.pixel * distance);
+    }
+
+    let mut colours = [[0.0; LANES]; 3];
+    for (lane, thing) in things.iter_mut().enumerate().take(LANES) {
+        let (colour, seen): (Colour, _) = match packet.met[lane] >> 2 {
+            _ if packet.met[lane] == SKY => continue,
+            what @ (WOOL | SKIN) => (paint::sheep(what == WOOL, packet.met[lane] as usize & 3), Thing::Sheep),
+            _ => {
+                let seen = world.blocks.thing(lane_of(&blocks, lane));
+                (textures.block(seen, places[lane], lane_of(&lights, lane)), seen)
+            }
+        };
+        [colours[0][lane], colours[1][lane], colours[2][lane]] = colour;
+        *thing = if packet.distance[lane] < HIDDEN_BEYOND { seen } else { Thing::Sky };
+    }
+    colours
+}
+
+/// The low and the high corner of each lane's box. Neighbours mostly meet the same one, so each box is spread over
+/// its lanes: gathering by lane is several times slower on many CPUs.
+#[inline(always)]
+fn corners_met(packet: &Packet, cuboids: &[Cuboid]) -> [[[f32; LANES]; 3]; 2] {
+    let mut corners = [[[0.0; LANES]; 3]; 2];
+    let mut before = SKY;
+    for met in packet.met {
+        let index = met >> 2;
+        if std::mem::replace(&mut before, index) != index
+            && let Some(Cuboid { low, high }) = cuboids.get(index as usize)
+        {
+            for (lanes, value) in corners.as_flattened_mut().iter_mut().zip([*low, *high].as_flattened()) {
+                for (own, met) in lanes.iter_mut().zip(packet.met) {
+                    *own = if met >> 2 == index { *value } else { *own };
+                }
+            }
+        }
+    }
+    corners
 }
 
 /// How much of the sky's colour hides what is this far away.
