@@ -66,6 +66,8 @@ def test_ctrl_c_stops_a_run_while_other_threads_go_on(lab, smoke):
             threading.Event().wait(0.05)
         os.kill(os.getpid(), signal.SIGINT)
 
+    # A job in a shell's background starts with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=interrupt_once_it_works, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
         ls_imagine.run("smoke", "train-agent.steps=300_000")
